@@ -1,0 +1,15 @@
+//! The only crate that knows R: one module per method, conversions only.
+
+#![allow(dead_code)] // Until the methods use all of it.
+
+mod checks;
+mod convert;
+mod run;
+
+use extendr_api::prelude::*;
+
+extendr_module! {
+    mod traitwise;
+    use checks;
+    use run;
+}

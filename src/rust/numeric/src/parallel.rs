@@ -1,0 +1,124 @@
+//! A thread pool that survives `fork`, and loops that use it.
+//!
+//! Rayon's global pool hangs in a forked child, so nothing may touch it. The loops here are
+//! parallel inside [`install`] and sequential anywhere else. Their results come in index order:
+//! with blocks of a fixed size, summed in that order, no result depends on the thread count.
+
+use crate::progress::{POLL_INTERVAL, Progress};
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::ops::Range;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// The pool, and the process whose threads it holds.
+static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
+
+/// `None` if the system refuses more threads.
+fn pool(threads: usize) -> Option<Arc<ThreadPool>> {
+    let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+    let process = std::process::id();
+    if slot.as_ref().is_some_and(|(owner, _)| *owner != process) {
+        // The parent's threads do not exist here, and dropping the pool would signal them.
+        std::mem::forget(slot.take());
+    }
+    if slot.as_ref().is_none_or(|(_, pool)| pool.current_num_threads() != threads) {
+        let built = ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20).build();
+        *slot = built.ok().map(|pool| (process, Arc::new(pool)));
+    }
+    slot.as_ref().map(|(_, pool)| Arc::clone(pool))
+}
+
+/// The cores that this process may use, under its affinity mask and its container's quota.
+pub fn available_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// Runs `job` on `threads` threads, while the calling thread serves the watcher of `progress`.
+pub fn install<T: Send>(threads: usize, progress: &Progress, job: impl FnOnce() -> T + Send) -> T {
+    let Some(pool) = (threads > 1).then(|| pool(threads)).flatten() else { return job() };
+    let (sender, receiver) = channel();
+    pool.in_place_scope(|scope| {
+        scope.spawn(move |_| drop(sender.send(job())));
+        loop {
+            match receiver.recv_timeout(POLL_INTERVAL) {
+                Err(RecvTimeoutError::Timeout) => progress.poll(),
+                finished => return finished.ok(),
+            }
+        }
+    })
+    .expect("a job that sends nothing has panicked, and the scope rethrows that")
+}
+
+/// The threads that the loops here would use. For sizing buffers, never for splitting a sum.
+pub fn threads() -> usize {
+    rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads())
+}
+
+pub fn join<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
+    if threads() > 1 { rayon::join(a, b) } else { (a(), b()) }
+}
+
+/// `task(state, item)` for each item, stopping at an error. `init` makes scratch space that a
+/// thread reuses. Items may be disjoint `&mut` borrows, such as zipped `chunks_mut`.
+pub fn try_map_with<I: Send, S, T: Send, E: Send>(
+    items: impl IntoIterator<Item = I>,
+    init: impl Fn() -> S + Sync + Send,
+    task: impl Fn(&mut S, I) -> Result<T, E> + Sync + Send,
+) -> Result<Vec<T>, E> {
+    if threads() > 1 {
+        let items: Vec<I> = items.into_iter().collect();
+        items.into_par_iter().map_init(init, task).collect()
+    } else {
+        let mut state = init();
+        items.into_iter().map(|item| task(&mut state, item)).collect()
+    }
+}
+
+/// `task(item)` for each item, stopping at an error.
+pub fn try_map<I: Send, T: Send, E: Send>(
+    items: impl IntoIterator<Item = I>,
+    task: impl Fn(I) -> Result<T, E> + Sync + Send,
+) -> Result<Vec<T>, E> {
+    try_map_with(items, || (), |(), item| task(item))
+}
+
+/// `task(item)` for each item.
+pub fn map<I: Send, T: Send>(items: impl IntoIterator<Item = I>, task: impl Fn(I) -> T + Sync + Send) -> Vec<T> {
+    let Ok(results) = try_map(items, |item| Ok::<T, std::convert::Infallible>(task(item)));
+    results
+}
+
+/// `0..len` cut into ranges of `size`; the last may be shorter.
+pub fn blocks(len: usize, size: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+    (0..len).step_by(size.max(1)).map(move |start| start..len.min(start + size.max(1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Halt;
+
+    #[test]
+    fn results_keep_their_order_at_any_thread_count() {
+        for count in [1, 2, 8] {
+            let job = || (threads(), map(blocks(10, 4), |block| block.sum::<usize>()));
+            assert_eq!(install(count, &Progress::default(), job), (count, vec![6, 22, 17]));
+        }
+    }
+
+    #[test]
+    fn the_watcher_stops_an_endless_job() {
+        for count in [1, 2] {
+            let progress = Progress::watched(|_, _| false);
+            let endless = || try_map(0..4, |_| (0..).try_for_each(|_: u64| progress.advance(1)));
+            assert_eq!(install(count, &progress, endless), Err(Halt::Cancelled));
+        }
+    }
+
+    #[test]
+    #[should_panic(expected = "in a worker")]
+    fn a_panic_reaches_the_caller() {
+        install(2, &Progress::default(), || map(0..4, |_| -> u8 { panic!("in a worker") }));
+    }
+}

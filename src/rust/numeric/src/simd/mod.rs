@@ -1,0 +1,44 @@
+//! SIMD arithmetic, with the instruction set chosen at run time.
+//!
+//! Write a kernel as a plain loop over zipped slices inside [`vectorized!`](crate::vectorized):
+//! it is compiled for AVX-512, AVX2 and the baseline (NEON on Arm), and so is every
+//! `#[inline(always)]` function that it calls, such as [`exp`] and [`ln`]. The compiler does not
+//! vectorise a floating-point sum by itself: use [`sum_by`], or fill a small buffer and [`sum`] it
+//! (arrays of scalar accumulators compile badly). For register-tiled kernels and several sums in one
+//! pass, implement `pulp::WithSimd` and pass it to `arch().dispatch`.
+
+mod elementary;
+mod slices;
+
+pub use elementary::{exp, ln, ln_1p};
+pub use pulp;
+pub use slices::*;
+
+use std::sync::LazyLock;
+
+/// The best instruction set of this processor; the baseline if `TRAITWISE_SIMD` is `off`.
+#[inline]
+pub fn arch() -> pulp::Arch {
+    static ARCH: LazyLock<pulp::Arch> = LazyLock::new(|| match std::env::var("TRAITWISE_SIMD") {
+        Ok(setting) if setting == "off" => pulp::Arch::Scalar,
+        _ => pulp::Arch::new(),
+    });
+    *ARCH
+}
+
+/// Runs `kernel` with the processor's vector instructions enabled. Call it by `vectorized!`.
+#[inline(always)]
+pub fn dispatch<T>(kernel: impl FnOnce() -> T) -> T {
+    arch().dispatch(kernel)
+}
+
+/// Evaluates its body with the processor's vector instructions enabled.
+#[macro_export]
+macro_rules! vectorized {
+    ($($body:tt)*) => {
+        $crate::simd::dispatch(
+            #[inline(always)]
+            || { $($body)* },
+        )
+    };
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(traitwise)
+
+test_check("traitwise")
