@@ -3,3 +3,8 @@
 rs_first_non_finite <- function(x) .Call(wrap__rs_first_non_finite, x)
 rs_resume_jump <- function() .Call(wrap__rs_resume_jump)
 rs_available_cores <- function() .Call(wrap__rs_available_cores)
+rs_shc <- function(x, options, tree, dissimilarity) .Call(wrap__rs_shc, x, options, tree, dissimilarity)
+rs_sigclust <- function(x, options, labels) .Call(wrap__rs_sigclust, x, options, labels)
+rs_null_eigval <- function(x, options) .Call(wrap__rs_null_eigval, x, options)
+rs_shc_cut <- function(tree, p_values, alpha, n_min, family_wise) .Call(wrap__rs_shc_cut, tree, p_values, alpha, n_min, family_wise)
+rs_shc_midpoints <- function(tree, of_rows) .Call(wrap__rs_shc_midpoints, tree, of_rows)

@@ -5,6 +5,7 @@
 mod checks;
 mod convert;
 mod run;
+mod shc;
 
 use extendr_api::prelude::*;
 
@@ -12,4 +13,5 @@ extendr_module! {
     mod traitwise;
     use checks;
     use run;
+    use shc;
 }

@@ -1,0 +1,148 @@
+//! The covariance of the single Gaussian that stands for "no clusters here".
+
+use ndarray::ArrayView2;
+use numeric::{Progress, parallel};
+
+use crate::error::Error;
+use crate::median::median;
+use crate::options::{CovarianceOptions, Estimator};
+use crate::rows;
+use crate::spectrum::{Known, spectrum};
+
+/// Turns a median absolute deviation into a Gaussian's standard deviation.
+const MAD_TO_SD: f64 = 1.4826;
+/// The shifts that soft thresholding tries.
+const GRID: usize = 100;
+
+/// Eigenvalues, largest first: the sample's, and those that the null is drawn from.
+#[derive(Clone, Debug)]
+pub struct NullCovariance {
+    /// The variance of the background noise.
+    pub noise: f64,
+    features: usize,
+    /// The sample eigenvalues that can differ from zero.
+    leading: Vec<f64>,
+    shift: f64,
+    floor: f64,
+}
+
+impl NullCovariance {
+    pub fn features(&self) -> usize {
+        self.features
+    }
+
+    pub fn sample(&self, component: usize) -> f64 {
+        self.leading.get(component).copied().unwrap_or(0.0)
+    }
+
+    pub fn simulated(&self, component: usize) -> f64 {
+        (self.sample(component) - self.shift).max(self.floor)
+    }
+
+    /// False if the rows are identical.
+    pub(crate) fn varies(&self) -> bool {
+        self.sample(0) > 0.0
+    }
+
+    /// That of identical rows.
+    pub(crate) fn zero(features: usize) -> Self {
+        Self::new(Vec::new(), features, 0.0, Estimator::Sample)
+    }
+
+    pub(crate) fn new(leading: Vec<f64>, features: usize, noise: f64, estimator: Estimator) -> Self {
+        let shift = if estimator == Estimator::Soft { soft_shift(&leading, features, noise) } else { 0.0 };
+        let floor = if estimator == Estimator::Sample { 0.0 } else { noise };
+        Self { noise, features, leading, shift, floor }
+    }
+}
+
+/// The null covariance of all the rows of `x`.
+pub fn null_covariance(
+    x: ArrayView2<f64>,
+    options: CovarianceOptions,
+    progress: &Progress,
+) -> Result<NullCovariance, Error> {
+    rows::validate(x)?;
+    estimate(rows::arrange(x, 0..x.nrows())?.view(), None, options, progress)
+}
+
+/// `rows` must be row-major.
+pub(crate) fn estimate(
+    rows: ArrayView2<f64>,
+    known: Known,
+    options: CovarianceOptions,
+    progress: &Progress,
+) -> Result<NullCovariance, Error> {
+    let (n, p) = rows.dim();
+    let entries = rows::entries(rows);
+    let (pooled, centred) = parallel::join(
+        || robust_variance(entries, &[median(entries, &[0.0], |entry, _| entry, progress)?], progress),
+        || {
+            let means = rows::column_means(rows);
+            let spread = options.guard.then(|| robust_variance(entries, &means, progress)).transpose()?;
+            Ok::<_, Error>((spread, spectrum(rows, &means, known, options.use_scores, progress)?))
+        },
+    );
+    let (mut noise, (about_means, spectrum)) = (pooled?, centred?);
+    if let Some(about_means) = about_means {
+        let mut guard = about_means * n as f64 / (n - 1) as f64;
+        if n > p && p >= 2 {
+            guard = guard.min(noise_after_factors(&spectrum.variances, n));
+        }
+        if noise > (1.05 + 3.0 / (entries.len() as f64).sqrt()) * guard {
+            noise = guard;
+        }
+    }
+    if let Some(scores) = spectrum.scores {
+        let scores = scores.as_slice_memory_order().expect("the scores are contiguous");
+        noise = noise.min(robust_variance(scores, &[0.0], progress)? * (n - 1) as f64 / p as f64);
+    }
+    Ok(NullCovariance::new(spectrum.variances, p, noise, options.estimator))
+}
+
+fn robust_variance(entries: &[f64], centres: &[f64], progress: &Progress) -> Result<f64, Error> {
+    Ok((MAD_TO_SD * median(entries, centres, |entry, centre| (entry - centre).abs(), progress)?).powi(2))
+}
+
+/// `sums[k]` is the sum of the values from position `k` on.
+fn tail_sums(values: &[f64]) -> Vec<f64> {
+    let mut sums = vec![0.0; values.len() + 1];
+    for (k, value) in values.iter().enumerate().rev() {
+        sums[k] = sums[k + 1] + value;
+    }
+    sums
+}
+
+/// The noise left after the first factor and any others that stand above the edge of the noise's
+/// own eigenvalues. `variances` holds all p of them, and n > p >= 2.
+fn noise_after_factors(variances: &[f64], n: usize) -> f64 {
+    let p = variances.len();
+    let tails = tail_sums(variances);
+    let left_after = |k: usize| (n - 1) as f64 * tails[k] / ((n - 1 - k) as f64 * (p - k) as f64);
+    let edge = |k: usize| (1.0 + ((p - k) as f64 / (n - 1) as f64).sqrt()).powi(2);
+    let mut factors = 1;
+    while factors + 1 < p.min(n - 2) && variances[factors] > 1.1 * left_after(factors + 1) * edge(factors) {
+        factors += 1;
+    }
+    left_after(factors)
+}
+
+/// Among shifts up to the one that keeps the total variance, the first that gives the leading
+/// direction its greatest share, and so the most conservative test.
+fn soft_shift(leading: &[f64], features: usize, noise: f64) -> f64 {
+    let tails = tail_sums(leading);
+    let strong = &leading[..leading.partition_point(|&value| value > noise)];
+    if strong.len() == features || tails[0] <= features as f64 * noise {
+        return 0.0;
+    }
+    let limit = (1..=strong.len()).map(|k| ((features - k) as f64 * noise - tails[k]) / k as f64).fold(0.0, f64::max);
+    let (mut best_shift, mut best_share) = (0.0, 0.0);
+    for shift in (0..GRID).map(|step| step as f64 * limit / GRID as f64) {
+        let total: f64 = strong.iter().map(|value| (value - shift).max(noise)).sum();
+        let share = (leading[0] - shift).max(noise) / (total + (features - strong.len()) as f64 * noise);
+        if share > best_share {
+            (best_shift, best_share) = (shift, share);
+        }
+    }
+    best_shift
+}

@@ -1,0 +1,137 @@
+//! Dissimilarities between observed rows, in double precision.
+//!
+//! Each is summed over the columns in order from differences, as `stats::dist` does, so that
+//! duplicates are exactly zero apart and ties fall the same way.
+
+use ndarray::ArrayView2;
+use numeric::{Progress, parallel, vectorized};
+
+use crate::error::{Error, ensure};
+use crate::lanes::{LANES, greater};
+use crate::options::{CustomMetric, Metric};
+use crate::panels::Panels;
+
+/// Squares of larger dissimilarities, times a cluster size, would overflow.
+const LARGEST: f64 = 1e140;
+
+/// One value for each pair of rows, in the order of an R `dist`.
+#[derive(Clone, Debug)]
+pub struct Pairs {
+    pub rows: usize,
+    pub values: Vec<f64>,
+}
+
+impl Pairs {
+    pub fn bytes(rows: usize) -> f64 {
+        4.0 * (rows as f64).powi(2)
+    }
+
+    /// Where the pairs of `row` with later rows begin.
+    #[inline(always)]
+    pub fn start(&self, row: usize) -> usize {
+        row * (2 * self.rows - row - 1) / 2
+    }
+
+    /// The position of the pair of two different rows.
+    #[inline(always)]
+    pub fn position(&self, a: usize, b: usize) -> usize {
+        self.start(a.min(b)) + a.abs_diff(b) - 1
+    }
+
+    #[inline(always)]
+    pub fn later(&self, row: usize) -> &[f64] {
+        &self.values[self.start(row)..][..self.rows - row - 1]
+    }
+
+    pub fn map(mut self, f: impl Fn(f64) -> f64) -> Self {
+        self.values.iter_mut().for_each(|value| *value = f(*value));
+        self
+    }
+
+    /// Refuses values that clustering cannot work with.
+    pub fn checked(self) -> Result<Self, Error> {
+        let usable = self.values.iter().fold(true, |all, value| all & (value.abs() < LARGEST));
+        if usable { Ok(self) } else { Err(Error::Overflow) }
+    }
+}
+
+pub fn squared_euclidean(x: ArrayView2<f64>, progress: &Progress) -> Result<Pairs, Error> {
+    fold_pairs(&Panels::from_rows(x), add_square, progress)
+}
+
+pub fn dissimilarities(x: ArrayView2<f64>, metric: Metric, progress: &Progress) -> Result<Pairs, Error> {
+    let mut points = Panels::from_rows(x);
+    let columns = x.ncols() as f64;
+    // Columns where both rows are zero do not count in the Canberra and binary distances.
+    let per_counted = |mut sums: Pairs, finish: &dyn Fn(f64, f64) -> f64| {
+        let counts = fold_pairs(&points, |sum, u, v| sum + one_if((u != 0.0) | (v != 0.0)), progress)?;
+        for (sum, &count) in sums.values.iter_mut().zip(&counts.values) {
+            *sum = if count > 0.0 { finish(*sum, count) } else { 0.0 };
+        }
+        Ok::<_, Error>(sums)
+    };
+    match metric {
+        Metric::Euclidean => fold_pairs(&points, add_square, progress)?.map(f64::sqrt),
+        Metric::Maximum => fold_pairs(&points, |most, u, v| greater((u - v).abs(), most), progress)?,
+        Metric::Manhattan => fold_pairs(&points, |sum, u, v| sum + (u - v).abs(), progress)?,
+        Metric::Minkowski(power) => minkowski(&points, power, progress)?,
+        Metric::Canberra => {
+            let step = |sum, u: f64, v: f64| sum + (u - v).abs() / greater(u.abs() + v.abs(), f64::MIN_POSITIVE);
+            per_counted(fold_pairs(&points, step, progress)?, &|sum, count| sum / (count / columns))?
+        }
+        Metric::Binary => {
+            let step = |sum, u, v| sum + one_if((u != 0.0) != (v != 0.0));
+            per_counted(fold_pairs(&points, step, progress)?, &|sum, count| sum / count)?
+        }
+        Metric::Correlation => {
+            points.standardise_rows();
+            fold_pairs(&points, add_square, progress)?.map(|square| square / 2.0)
+        }
+    }
+    .checked()
+}
+
+pub fn custom_dissimilarities(x: ArrayView2<f64>, metric: CustomMetric) -> Result<Pairs, Error> {
+    let (rows, values) = (x.nrows(), metric(x)?);
+    ensure(values.len() == rows * (rows - 1) / 2, "a custom metric must give one value for each pair of rows")?;
+    Pairs { rows, values }.checked()
+}
+
+fn minkowski(points: &Panels<f64>, power: f64, progress: &Progress) -> Result<Pairs, Error> {
+    let sums = fold_pairs(points, |sum, u, v| sum + (u - v).abs().powf(power), progress)?;
+    Ok(sums.map(|sum| sum.powf(1.0 / power)))
+}
+
+#[inline(always)]
+fn add_square(sum: f64, u: f64, v: f64) -> f64 {
+    sum + (u - v) * (u - v)
+}
+
+#[inline(always)]
+fn one_if(condition: bool) -> f64 {
+    if condition { 1.0 } else { 0.0 }
+}
+
+fn fold_pairs(
+    points: &Panels<f64>,
+    step: impl Fn(f64, f64, f64) -> f64 + Copy + Sync,
+    progress: &Progress,
+) -> Result<Pairs, Error> {
+    let n = points.rows();
+    let mut values = vec![0.0; n * (n - 1) / 2];
+    let mut rest = values.as_mut_slice();
+    let mut rows: Vec<&mut [f64]> = (0..n).filter_map(|row| rest.split_off_mut(..n - row - 1)).collect();
+    parallel::try_map(rows.chunks_mut(LANES).enumerate(), |(a, band)| {
+        for b in a..points.count() {
+            progress.check()?;
+            let block = vectorized!(points.compare::<4>(a, b, step));
+            for (lane, (later, sums)) in band.iter_mut().zip(&block).enumerate() {
+                let row = a * LANES + lane;
+                let (first, end) = ((b * LANES).max(row + 1), b * LANES + points.height(b));
+                later[first - row - 1..end - row - 1].copy_from_slice(&sums.0[first - b * LANES..end - b * LANES]);
+            }
+        }
+        Ok::<_, Error>(())
+    })?;
+    Ok(Pairs { rows: n, values })
+}

@@ -1,0 +1,133 @@
+//! Sixteen numbers handled as one, which the compiler turns into SIMD instructions.
+//!
+//! The width is the same on every processor and no multiply-add is fused, so every instruction
+//! set gives the same bits. A last-bit difference could flip a close merge and change a draw.
+
+use std::ops::{Add, Div, Index, IndexMut, Mul, Sub};
+
+use ndarray::NdFloat;
+
+pub const LANES: usize = 16;
+
+/// `f32` for null draws, `f64` for observed data.
+pub trait Real: NdFloat + Default + Into<f64> {
+    fn of(value: f64) -> Self;
+}
+
+impl Real for f32 {
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value as f32
+    }
+}
+
+impl Real for f64 {
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(align(64))]
+pub struct Lanes<T>(pub [T; LANES]);
+
+impl<T: Copy + Default> Lanes<T> {
+    #[inline(always)]
+    pub fn splat(value: T) -> Self {
+        Self([value; LANES])
+    }
+
+    #[inline(always)]
+    pub fn from_fn(mut f: impl FnMut(usize) -> T) -> Self {
+        let mut out = Self::splat(T::default());
+        for lane in 0..LANES {
+            out[lane] = f(lane);
+        }
+        out
+    }
+
+    #[inline(always)]
+    pub fn map<U: Copy + Default>(self, f: impl Fn(T) -> U) -> Lanes<U> {
+        Lanes::from_fn(
+            #[inline(always)]
+            |lane| f(self[lane]),
+        )
+    }
+
+    #[inline(always)]
+    pub fn zip<U: Copy, V: Copy + Default>(self, other: Lanes<U>, f: impl Fn(T, U) -> V) -> Lanes<V> {
+        Lanes::from_fn(
+            #[inline(always)]
+            |lane| f(self[lane], other[lane]),
+        )
+    }
+}
+
+impl<T: Real> Lanes<T> {
+    #[inline(always)]
+    pub fn sum(self) -> T {
+        let fold = |i| (self[i] + self[i + 8]) + (self[i + 4] + self[i + 12]);
+        (fold(0) + fold(2)) + (fold(1) + fold(3))
+    }
+}
+
+impl<T> Index<usize> for Lanes<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, lane: usize) -> &T {
+        &self.0[lane]
+    }
+}
+
+impl<T> IndexMut<usize> for Lanes<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, lane: usize) -> &mut T {
+        &mut self.0[lane]
+    }
+}
+
+macro_rules! lanewise {
+    ($($operator:ident $method:ident),*) => {$(
+        impl<T: Real> $operator for Lanes<T> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                self.zip(other, T::$method)
+            }
+        }
+
+        impl<T: Real> $operator<T> for Lanes<T> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: T) -> Self {
+                self.zip(Self::splat(other), T::$method)
+            }
+        }
+    )*};
+}
+
+lanewise!(Add add, Sub sub, Mul mul, Div div);
+
+/// The greater of two numbers, or `b` if either is NaN: one instruction, unlike `max`.
+#[inline(always)]
+pub fn greater<T: PartialOrd>(a: T, b: T) -> T {
+    if a > b { a } else { b }
+}
+
+/// The lesser of two numbers, or `b` if either is NaN.
+#[inline(always)]
+pub fn lesser<T: PartialOrd>(a: T, b: T) -> T {
+    if a < b { a } else { b }
+}
+
+/// Copies the transpose of a block to `out`, one row at a time.
+#[inline(always)]
+pub fn transpose<T: Real>(block: &[Lanes<T>; LANES], mut out: impl FnMut(usize, Lanes<T>)) {
+    for row in 0..LANES {
+        out(row, Lanes::from_fn(|lane| block[lane][row]));
+    }
+}
