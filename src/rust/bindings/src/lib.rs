@@ -6,6 +6,7 @@ mod checks;
 mod convert;
 mod run;
 mod shc;
+mod susie;
 
 use extendr_api::prelude::*;
 
@@ -14,4 +15,5 @@ extendr_module! {
     use checks;
     use run;
     use shc;
+    use susie;
 }

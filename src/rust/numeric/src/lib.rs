@@ -3,6 +3,7 @@
 
 pub mod lanes;
 pub mod memory;
+pub mod minimise;
 pub mod parallel;
 pub mod progress;
 pub mod random;

@@ -1,0 +1,111 @@
+#' Plot a SuSiE fit, or z-scores
+#'
+#' Draws a value for each variant in base graphics, with each credible set ringed in its own colour.
+#'
+#' @param model,x A SuSiE fit; for `susie_plot()`, also a numeric vector of probabilities or z-scores.
+#' @param y A string: `"PIP"`, `"log10PIP"`, `"z"` (drawn as -log10 of the two-sided p-value) or
+#'   `"z_original"`. For a vector, any other string is the label of its values as they are. A fit from
+#'   [susie()] has z-scores only with `compute_univariate_zscore = TRUE`.
+#' @param add_bar `TRUE` or `FALSE`: draw a bar under each variant of a set?
+#' @param pos `NULL` for all variants, or the positions in the fit of those to draw. It may also be
+#'   `list(attr =, start =, end =)`, where `attr` names an element that you added to the fit, with each
+#'   variant's coordinate, and the others bound the coordinates to draw.
+#' @param b `NULL`, or a number for each variant: the true effects. Those that are not 0 are drawn in red.
+#' @param max_cs A number. Only sets with fewer variants than this are ringed or, if it is at most 1, sets
+#'   at least this pure.
+#' @param add_legend `TRUE`, `FALSE` or `NULL`, or a place such as `"topleft"`: list each set's size and purity?
+#' @param ... Passed to [graphics::plot()]; for `plot()`, to `susie_plot()` first.
+#' @return `NULL`, invisibly.
+#' @family SuSiE
+#' @examples
+#' b <- replace(numeric(300), susie_example$causal, 1)
+#' susie_plot(susie_example$z, "z", b = b)
+#' susie_plot(susie(susie_example$X, susie_example$y), "PIP", b = b, add_legend = TRUE)
+#' @export
+susie_plot <- function(model, y, add_bar = FALSE, pos = NULL, b = NULL, max_cs = 400, add_legend = NULL, ...) {
+  shown <- susie_plot_values(model, if (missing(y)) "PIP" else check_string(y))
+  values <- shown$values
+  axis <- susie_plot_axis(model, pos, length(values))
+  if (!is.null(b)) b <- check_numbers(if (is.logical(b)) b + 0 else b, length(values), arg = "b")
+  add_bar <- check_flag(add_bar)
+  place <- susie_legend_place(add_legend)
+  sets <- susie_plot_sets(if (is.list(model)) model$sets, check_number(max_cs, min = 0, finite = FALSE))
+  draw <- function(xlab = axis$label, ylab = shown$label, pch = 16, ...) {
+    graphics::plot(axis$x[axis$shown], values[axis$shown], xlab = xlab, ylab = ylab, pch = pch, ...)
+  }
+  draw(...)
+  members <- lapply(sets$members, intersect, axis$shown)
+  colours <- rep_len(susie_set_colours, length(members))
+  for (k in which(lengths(members) > 0)) {
+    at <- members[[k]]
+    if (add_bar) graphics::segments(axis$x[at], graphics::par("usr")[3], y1 = values[at], col = "grey", lwd = 1.5)
+    graphics::points(axis$x[at], values[at], col = colours[k], cex = 1.5, lwd = 2.5)
+  }
+  true <- intersect(which(b != 0), axis$shown)
+  graphics::points(axis$x[true], values[true], col = "red", pch = 16)
+  listed <- lengths(members) > 0
+  if (!is.null(place) && any(listed)) {
+    graphics::legend(place, sets$labels[listed], col = colours[listed], pch = 1, pt.lwd = 2.5, bty = "n", cex = 0.75)
+  }
+  invisible()
+}
+
+#' @rdname susie_plot
+#' @export
+plot.traitwise_susie <- function(x, y = "PIP", ...) susie_plot(x, y, ...)
+
+# Red is kept for the true effects.
+susie_set_colours <- c("#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#6A3D9A", "#8C6D31", "#B8B800",
+                       "#00B3B3", "#777777")
+
+susie_plot_values <- function(model, y) {
+  if (is.list(model)) {
+    susie_check_fit(model, "pip")
+    y <- check_choice(y, c("PIP", "log10PIP", "z", "z_original"))
+    is_z <- y %in% c("z", "z_original")
+    if (is_z && is.null(model[["z"]])) {
+      abort("The fit has no z-scores to plot. Fit it with `compute_univariate_zscore = TRUE`.")
+    }
+    values <- if (is_z) model[["z"]] else model$pip
+  } else {
+    if (!is.numeric(model) || sum(dim(model) > 1) > 1 || !any(is.finite(model))) {
+      abort("`model` must be a SuSiE fit or a vector with finite numbers, not ", describe(model), ".")
+    }
+    values <- as.vector(model)
+  }
+  switch(y,
+    z = list(values = -(log(2) + stats::pnorm(-abs(values), log.p = TRUE)) / log(10), label = "-log10(p)"),
+    z_original = list(values = values, label = "z-score"),
+    log10PIP = list(values = log10(pmax(values, 1e-16)), label = "log10(PIP)"),
+    list(values = values, label = y)
+  )
+}
+
+# Each variant's coordinate `x`, and the variants that are `shown`.
+susie_plot_axis <- function(model, pos, variants) {
+  axis <- list(x = seq_len(variants), shown = seq_len(variants), label = "variant")
+  if (is.list(pos)) {
+    axis$label <- check_string(pos$attr)
+    axis$x <- check_numbers(if (is.list(model)) model[[axis$label]], variants, arg = paste0("model$", axis$label))
+    axis$shown <- which(axis$x >= check_number(pos$start) & axis$x <= check_number(pos$end))
+  } else if (!is.null(pos)) {
+    axis$shown <- as.integer(check_numbers(pos, min = 1, max = variants))
+  }
+  if (length(axis$shown) == 0) abort("`pos` holds no variant. Widen it.")
+  axis
+}
+
+susie_plot_sets <- function(sets, max_cs) {
+  if (length(sets$cs) == 0) return(list())
+  sizes <- lengths(sets$cs)
+  purity <- susie_abs_purity(sets)[[1]]
+  kept <- which(if (max_cs > 1) sizes < max_cs else purity >= max_cs)
+  labels <- paste0(names(sets$cs), ": ", sizes, ifelse(sizes == 1, " variant", " variants"),
+                   ifelse(sizes == 1 | is.na(purity), "", sprintf(", |r| >= %.2f", floor(100 * purity + 1e-9) / 100)))
+  list(members = sets$cs[kept], labels = labels[kept])
+}
+
+susie_legend_place <- function(add_legend) {
+  if (!is.character(add_legend)) return(if (!is.null(add_legend) && check_flag(add_legend)) "topright")
+  check_choice(add_legend, c("topright", "top", "topleft", "left", "center", "right", "bottomleft", "bottom", "bottomright"))
+}

@@ -1,0 +1,159 @@
+//! Genotypes, centred and scaled as they are read.
+
+use super::{Correlation, Storage, inverse_root, non_zeros, times};
+use crate::{Error, Sums};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, ShapeBuilder, s};
+use numeric::linalg::{self, Write};
+use numeric::parallel::{blocks, try_map, try_map_with};
+use numeric::{Halt, Progress, simd, vectorized};
+use std::ops::Range;
+
+/// People in a block of a product.
+const PEOPLE: usize = 2048;
+/// A variant whose sd is below this share of its mean varies only by rounding.
+const CONSTANT_BELOW: f64 = 1e-12;
+
+pub struct Genotypes<'a> {
+    storage: Storage<'a>,
+    means: Vec<f64>,
+    /// Scales each variant, less its mean, to unit length.
+    spread_scale: Vec<f64>,
+    /// What the model subtracts from each variant: its mean, or 0 without an intercept.
+    centres: Vec<f64>,
+    /// Scales each variant, less its centre, to unit length.
+    scale: Vec<f64>,
+}
+
+impl<'a> Genotypes<'a> {
+    /// Reads the genotypes once, for their moments and their sums with the trait `y`.
+    pub fn new(storage: Storage<'a>, y: &[f64], intercept: bool, progress: &Progress) -> Result<(Self, Sums), Error> {
+        assert_eq!(storage.dim().0, y.len());
+        let n = y.len() as f64;
+        let y_mean = simd::sum(y) / n;
+        let y_centred: Vec<f64> = y.iter().map(|y| y - y_mean).collect();
+        let moments = for_each_variant(&storage, progress, |j, scratch| storage.moments(j, &y_centred, scratch))?;
+        if let Some(column) = moments.iter().position(|moments| !moments.squares.is_finite()) {
+            return Err(Error::MissingGenotype { column });
+        }
+        let means: Vec<f64> = moments.iter().map(|moments| moments.mean).collect();
+        let (xtx, xty) =
+            (moments.iter())
+                .map(|m| {
+                    if m.squares > n * (CONSTANT_BELOW * m.mean).powi(2) { (m.squares, m.products) } else { (0.0, 0.0) }
+                })
+                .unzip();
+        let mut sums = Sums::new(xtx, xty, simd::dot(&y_centred, &y_centred), n);
+        let unit_scale = |sums: &Sums| sums.xtx.iter().map(|&sum| inverse_root(sum)).collect::<Vec<_>>();
+        let spread_scale = unit_scale(&sums);
+        let mut centres = means.clone();
+        if !intercept {
+            simd::axpy(n, &times(&means, &means), &mut sums.xtx);
+            simd::axpy(n * y_mean, &means, &mut sums.xty);
+            sums.yty += n * y_mean * y_mean;
+            centres.fill(0.0);
+        }
+        Ok((Self { storage, means, spread_scale, centres, scale: unit_scale(&sums) }, sums))
+    }
+
+    /// For the correlations alone.
+    pub fn without_trait(storage: Storage<'a>, progress: &Progress) -> Result<Self, Error> {
+        Ok(Self::new(storage, &vec![0.0; storage.dim().0], true, progress)?.0)
+    }
+
+    pub fn centres(&self) -> &[f64] {
+        &self.centres
+    }
+
+    /// The genotypes, less their centres, times `coefficients`.
+    pub fn predict(&self, coefficients: &[f64], progress: &Progress) -> Result<Vec<f64>, Halt> {
+        let terms = non_zeros(coefficients);
+        let parts = try_map(blocks(self.storage.dim().0, PEOPLE), |people| {
+            progress.check().map(|()| self.storage.combine(&terms, &self.centres, people))
+        })?;
+        Ok(parts.concat())
+    }
+
+    /// Writes the cross-products of the centred variants, each scaled to the given sum of squares.
+    pub fn cross_products(
+        &self,
+        squares: &[f64],
+        mut out: ArrayViewMut2<f64>,
+        progress: &Progress,
+    ) -> Result<(), Halt> {
+        const TILE: usize = 384;
+        let all: Vec<usize> = (0..self.variants()).collect();
+        let lengths: Vec<f64> = squares.iter().map(|sum| sum.sqrt()).collect();
+        let stripes = blocks(all.len(), TILE).zip(out.axis_chunks_iter_mut(Axis(1), TILE));
+        try_map(stripes, |(columns, mut stripe)| {
+            for rows in blocks(all.len(), TILE).skip(columns.start / TILE) {
+                progress.check()?;
+                let mut tile = stripe.slice_mut(s![rows.clone(), ..]);
+                tile.assign(&self.block(&all[rows.clone()], &all[columns.clone()]));
+                for ((i, j), value) in tile.indexed_iter_mut() {
+                    *value *= lengths[rows.start + i] * lengths[columns.start + j];
+                }
+            }
+            Ok::<(), Halt>(())
+        })?;
+        linalg::mirror_lower(out);
+        Ok(())
+    }
+
+    /// Some people's rows of the given variants, centred and scaled to unit length.
+    fn standardised<'b>(&self, variants: &[usize], people: Range<usize>, out: &'b mut Vec<f64>) -> ArrayView2<'b, f64> {
+        let mut scratch = Vec::new();
+        out.resize(people.len() * variants.len(), 0.0);
+        for (&j, out) in variants.iter().zip(out.chunks_mut(people.len())) {
+            let (x, mean, scale) =
+                (self.storage.column(j, people.clone(), &mut scratch), self.means[j], self.spread_scale[j]);
+            vectorized!(for (out, x) in out.iter_mut().zip(x) {
+                *out = (x - mean) * scale;
+            });
+        }
+        ArrayView2::from_shape((people.len(), variants.len()).f(), out).expect("a value for each cell")
+    }
+}
+
+/// `task(j, scratch)` for each variant, in blocks of about half a megabyte.
+fn for_each_variant<T: Send>(
+    storage: &Storage,
+    progress: &Progress,
+    task: impl Fn(usize, &mut Vec<f64>) -> T + Sync,
+) -> Result<Vec<T>, Halt> {
+    let variants = storage.dim().1;
+    let block = (variants << 16).div_ceil(storage.entries().max(1));
+    let parts = try_map_with(blocks(variants, block), Vec::new, |scratch, variants| {
+        progress.check().map(|()| variants.map(|j| task(j, scratch)).collect::<Vec<_>>())
+    })?;
+    Ok(parts.into_iter().flatten().collect())
+}
+
+impl Correlation for Genotypes<'_> {
+    fn variants(&self) -> usize {
+        self.scale.len()
+    }
+
+    fn multiply(&self, b: &[f64], progress: &Progress) -> Result<Vec<f64>, Halt> {
+        let fitted = self.predict(&times(b, &self.scale), progress)?;
+        let sum = simd::sum(&fitted);
+        for_each_variant(&self.storage, progress, |j, scratch| {
+            self.scale[j] * self.storage.dot(j, self.centres[j], &fitted, sum, scratch)
+        })
+    }
+
+    fn cost(&self, non_zeros: usize) -> usize {
+        self.storage.entries() + self.storage.entries() / self.variants() * non_zeros
+    }
+
+    /// These are about the means even without an intercept.
+    fn block(&self, rows: &[usize], columns: &[usize]) -> Array2<f64> {
+        let mut block = Array2::zeros((rows.len(), columns.len()).f());
+        let (mut left, mut right) = (Vec::new(), Vec::new());
+        for people in blocks(self.storage.dim().0, 512) {
+            let left = self.standardised(rows, people.clone(), &mut left);
+            let right = if rows == columns { left } else { self.standardised(columns, people, &mut right) };
+            linalg::multiply_into(block.view_mut(), Write::Add(1.0), left.t(), right);
+        }
+        block
+    }
+}

@@ -1,0 +1,149 @@
+//! The full diagnosis of z-scores against their LD, under z ~ N(0, (1 − s)R + sI) (Zou et al. 2022,
+//! supplement): the mismatch s, and each z-score as all the others predict it.
+//!
+//! Positive semidefinite LD needs no eigenvectors: a band form gives the likelihood at any s, and one
+//! Cholesky factor the predictions. Other LD has its negative eigenvalues set to 0 first.
+
+mod band;
+mod dense;
+mod spectrum;
+
+use crate::sums::straighten_all;
+use crate::{Correlation, Error};
+use band::Band;
+use numeric::minimise::minimise;
+use numeric::{Progress, simd};
+use shrinkage::{NormalScales, WeightOptions, mixture_weights};
+use spectrum::Spectrum;
+
+/// The smallest s that is tried, and the usual bound of eigenvalues that count as 0.
+const SMALLEST: f64 = 1e-8;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Method {
+    Likelihood,
+    /// The mean square of z in the null space of R.
+    NullSpace,
+    /// Maximises the product of the conditional densities.
+    PseudoLikelihood,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    /// Infinity takes the z-scores at face value.
+    pub n: f64,
+    /// Eigenvalues below this count as 0.
+    pub zero_below: f64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { n: f64::INFINITY, zero_below: SMALLEST }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Mismatch {
+    pub s: f64,
+    /// Whether the LD had negative eigenvalues.
+    pub indefinite: bool,
+}
+
+/// For each variant, given all others.
+#[derive(Debug, Clone)]
+pub struct Kriging {
+    pub mismatch: Mismatch,
+    /// Straightened for n.
+    pub z: Vec<f64>,
+    pub means: Vec<f64>,
+    pub variances: Vec<f64>,
+    pub standardised_differences: Vec<f64>,
+    /// For a flipped allele, against the z-score as it stands.
+    pub log_likelihood_ratios: Vec<f64>,
+}
+
+/// With Ω the inverse of (1 − s)R + sI: its diagonal, and Ωz.
+struct Precision {
+    diagonal: Vec<f64>,
+    times_z: Vec<f64>,
+}
+
+/// The s that minimises a loss.
+fn best_s(loss: impl Fn(f64) -> f64) -> f64 {
+    minimise(|log_s| loss(log_s.exp()), SMALLEST.ln(), 0.0, 1e-6).0.exp()
+}
+
+/// `None` if the LD needs its eigenvalues mended.
+fn band_form(ld: &dyn Correlation, z: &[f64], options: &Options, progress: &Progress) -> Result<Option<Band>, Error> {
+    if options.zero_below > SMALLEST {
+        return Ok(None);
+    }
+    Ok(Some(Band::new(ld, z, progress)?).filter(|band| band.deviance(0.5 * SMALLEST).is_finite()))
+}
+
+pub fn estimate_s(
+    ld: &dyn Correlation,
+    z: &[f64],
+    method: Method,
+    options: &Options,
+    progress: &Progress,
+) -> Result<Mismatch, Error> {
+    let z = straighten_all(z, options.n);
+    if method == Method::Likelihood
+        && let Some(band) = band_form(ld, &z, options, progress)?
+    {
+        return Ok(Mismatch { s: best_s(|s| band.deviance(s)), indefinite: false });
+    }
+    Spectrum::new(ld, &z, options.zero_below, progress)?.estimate_s(method, progress)
+}
+
+/// `s` is estimated by maximum likelihood unless it is given.
+pub fn krige(
+    ld: &dyn Correlation,
+    z: &[f64],
+    s: Option<f64>,
+    options: &Options,
+    progress: &Progress,
+) -> Result<Kriging, Error> {
+    let z = straighten_all(z, options.n);
+    let band_s = band_form(ld, &z, options, progress)?.map(|band| s.unwrap_or_else(|| best_s(|s| band.deviance(s))));
+    let mut solved = None;
+    if let Some(s) = band_s.filter(|&s| s >= SMALLEST) {
+        solved = dense::precision(ld, s, &z, progress)?.map(|precision| (Mismatch { s, indefinite: false }, precision));
+    }
+    let (mismatch, precision) = match solved {
+        Some(solved) => solved,
+        None => {
+            let spectrum = Spectrum::new(ld, &z, options.zero_below, progress)?;
+            let mut mismatch = spectrum.estimate_s(Method::Likelihood, progress)?;
+            mismatch.s = s.unwrap_or(mismatch.s);
+            (mismatch, spectrum.precision(mismatch.s))
+        }
+    };
+    let variances: Vec<f64> = precision.diagonal.iter().map(|precision| precision.recip()).collect();
+    let means: Vec<f64> = (0..z.len()).map(|j| z[j] - precision.times_z[j] * variances[j]).collect();
+    let standardised =
+        |sign: f64| (0..z.len()).map(|j| (sign * z[j] - means[j]) / variances[j].sqrt()).collect::<Vec<_>>();
+    let standardised_differences = standardised(1.0);
+    let log_likelihood_ratios = log_ratios(&standardised_differences, &standardised(-1.0), progress)?;
+    Ok(Kriging { mismatch, z, means, variances, standardised_differences, log_likelihood_ratios })
+}
+
+/// Under the scale mixture of normals that fits the observed differences best.
+fn log_ratios(observed: &[f64], flipped: &[f64], progress: &Progress) -> Result<Vec<f64>, Error> {
+    let widest = 2.0 * observed.iter().fold(1.0f64, |largest, x| largest.max(x.abs()));
+    let steps = ((widest / 0.8).ln() / 1.05f64.ln()).ceil() as i32;
+    let sds: Vec<f64> = (0..=steps).map(|step| widest * 1.05f64.powi(-step)).collect();
+    let (log_sds, precisions): (Vec<f64>, Vec<f64>) = sds.iter().map(|sd| (sd.ln(), sd.powi(-2))).unzip();
+    let log_density = |x: f64, k: usize| -0.5 * x * x * precisions[k] - log_sds[k];
+    let variances: Vec<f64> = sds.iter().map(|sd| sd * sd).collect();
+    let scales = NormalScales { observations: observed, errors: &[0.0], variances: &variances };
+    let weights = mixture_weights(&scales, &WeightOptions::default(), progress)?.weights;
+    let log_weights: Vec<f64> = weights.iter().map(|weight| (weight + 1e-15).ln()).collect();
+    let mut terms = log_weights.clone();
+    let mut log_mixture = |x: f64| {
+        terms.iter_mut().enumerate().for_each(|(k, term)| *term = log_weights[k] + log_density(x, k));
+        simd::log_sum_exp(&terms)
+    };
+    Ok(observed.iter().zip(flipped).map(|(&observed, &flipped)| log_mixture(flipped) - log_mixture(observed)).collect())
+}

@@ -1,0 +1,177 @@
+//! A whole fit: its start, its refinement and its result.
+
+use crate::correlation::{inverse_root, times};
+use crate::effect::{Effect, Prior};
+use crate::ibss::{Problem, State};
+use crate::products::{Products, drop_smallest};
+use crate::{Correlation, CredibleSet, Error, Options, Outcome, SetOptions, Snapshot, Sums, credible_sets};
+use ndarray::{Array2, ArrayView2};
+use numeric::{Halt, Progress, memory, simd};
+
+/// Matrices have a row for each effect and a column for each variant, then one for the null if it
+/// has weight. Sizes are on the scale of the prior: divide by `scale` for the variants' own units.
+#[derive(Debug, Clone)]
+pub struct Fit {
+    /// The probability that the effect is at the variant.
+    pub alpha: Array2<f64>,
+    /// The effect's mean and second moment, given that it is there.
+    pub mu: Array2<f64>,
+    pub mu2: Array2<f64>,
+    pub variant_log_bayes_factors: Array2<f64>,
+    pub log_bayes_factors: Vec<f64>,
+    pub divergences: Vec<f64>,
+    pub prior_variances: Vec<f64>,
+    pub residual_variance: f64,
+    /// For each column.
+    pub prior_weights: Vec<f64>,
+    pub scale: Vec<f64>,
+    /// The posterior mean of each variant's coefficient, in its own units.
+    pub coefficients: Vec<f64>,
+    pub inclusion_probabilities: Vec<f64>,
+    pub sets: Vec<CredibleSet>,
+    /// After each iteration.
+    pub objective: Vec<f64>,
+    pub outcome: Outcome,
+    pub trace: Vec<Snapshot>,
+}
+
+/// Fits the model. Prior weights and starting effects must have a value for each variant.
+pub fn fit(correlation: &dyn Correlation, sums: &Sums, options: &Options, progress: &Progress) -> Result<Fit, Error> {
+    let variants = correlation.variants();
+    assert_eq!(sums.xty.len(), variants);
+    memory::require(8.0 * variants as f64 * (16.0 * options.effects as f64 + 150.0), "the effects")?;
+    let problem = Problem::new(sums, options);
+    let weights = options.prior_weights.clone().unwrap_or_else(|| vec![1.0; variants]);
+    let prior = Prior::new(&weights, options.null_weight, &problem.information);
+    let mut fitter =
+        Fitter { problem: &problem, correlation, products: Products::new(correlation, progress), progress };
+    progress.start(0);
+    let mut state = fitter.solve(starting_means(&problem), &prior)?;
+    while options.refine && state.outcome != Outcome::PriorTooLarge {
+        let Some(better) = fitter.improve(&state, &prior)? else { break };
+        state = better;
+    }
+    fitter.report(state, &prior)
+}
+
+/// If the start has too many effects, its largest are kept.
+fn starting_means(problem: &Problem) -> Vec<Vec<f64>> {
+    let lengths: Vec<f64> = problem.information.iter().map(|d| d.sqrt()).collect();
+    let rows = problem.options.start.iter().flat_map(|start| start.rows());
+    let mut means: Vec<Vec<f64>> = rows.map(|row| times(&row.to_vec(), &lengths)).collect();
+    if means.len() > problem.options.effects {
+        means.sort_by_cached_key(|mean| std::cmp::Reverse(mean.iter().map(|b| b.abs()).sum::<f64>().to_bits()));
+    }
+    means.resize(problem.options.effects, vec![0.0; lengths.len()]);
+    means
+}
+
+struct Fitter<'a> {
+    problem: &'a Problem<'a>,
+    correlation: &'a dyn Correlation,
+    products: Products<'a>,
+    progress: &'a Progress,
+}
+
+impl Fitter<'_> {
+    fn solve(&mut self, means: Vec<Vec<f64>>, prior: &Prior) -> Result<State, Error> {
+        self.problem.solve(means, prior, &mut self.products, self.progress)
+    }
+
+    /// For each credible set, fits without its variants and then on from there with them.
+    fn improve(&mut self, state: &State, prior: &Prior) -> Result<Option<State>, Error> {
+        let options = self.problem.options;
+        let mut to_beat = state.last_objective() + options.tolerance.max(1e-8);
+        let mut best = None;
+        for set in self.sets(self.problem.alpha(state).view(), state, &options.sets.unwrap_or_default())? {
+            let mut weights = prior.weights.clone();
+            set.members.iter().for_each(|&j| weights[j] = 0.0);
+            if simd::max(&weights) == 0.0 {
+                continue;
+            }
+            let zeros = vec![vec![0.0; weights.len()]; options.effects];
+            let detour = self.solve(zeros, &Prior::new(&weights, options.null_weight, prior.information))?;
+            let candidate = self.solve(detour.effects.into_iter().map(|effect| effect.mean).collect(), prior)?;
+            if candidate.outcome != Outcome::PriorTooLarge && candidate.last_objective() > to_beat {
+                to_beat = candidate.last_objective();
+                best = Some(candidate);
+            }
+        }
+        Ok(best)
+    }
+
+    fn present(&self, state: &State) -> Vec<usize> {
+        let threshold = self.problem.options.absent_below * self.problem.sums.trait_variance;
+        (0..state.effects.len()).filter(|&l| state.effects[l].variance > threshold).collect()
+    }
+
+    fn sets(&self, alpha: ArrayView2<f64>, state: &State, options: &SetOptions) -> Result<Vec<CredibleSet>, Halt> {
+        credible_sets(alpha, &self.present(state), Some(self.correlation), options, self.progress)
+    }
+
+    fn report(&self, state: State, prior: &Prior) -> Result<Fit, Error> {
+        let problem = self.problem;
+        let Problem { sums, options, .. } = problem;
+        let each = |field: fn(&Effect) -> f64| state.effects.iter().map(field).collect::<Vec<_>>();
+        let conditionals: Vec<_> = state.effects.iter().map(|effect| effect.conditionals(prior.information)).collect();
+        let second_moments =
+            conditionals.iter().map(|given| &given.second_moments[..]).zip(each(Effect::variance_used));
+        let alpha = problem.alpha(&state);
+        let sets = options.sets.map(|set_options| self.sets(alpha.view(), &state, &set_options)).transpose()?;
+        let mut inclusion_probabilities = inclusion_probabilities(alpha.view(), &self.present(&state));
+        inclusion_probabilities.truncate(sums.xty.len());
+        let unit_scale: Vec<f64> = sums.xtx.iter().map(|&sum| inverse_root(sum)).collect();
+        Ok(Fit {
+            alpha,
+            mu: problem.stack(conditionals.iter().map(|given| (&given.means[..], 0.0))),
+            mu2: problem.stack(second_moments),
+            variant_log_bayes_factors: problem
+                .stack(conditionals.iter().map(|given| (&given.log_bayes_factors[..], 0.0))),
+            log_bayes_factors: each(|effect| effect.log_bayes_factor),
+            divergences: each(|effect| effect.divergence),
+            prior_variances: each(|effect| effect.variance),
+            residual_variance: state.residual_variance,
+            prior_weights: problem.stack([(&prior.weights[..], options.null_weight)].into_iter()).into_iter().collect(),
+            scale: if options.standardize { sums.sd.clone() } else { vec![1.0; sums.sd.len()] },
+            coefficients: times(&state.total_mean(), &unit_scale),
+            inclusion_probabilities,
+            sets: sets.unwrap_or_default(),
+            objective: state.objective,
+            outcome: state.outcome,
+            trace: state.trace,
+        })
+    }
+}
+
+impl Fit {
+    /// The coefficients, with zeros for those too small to change a fitted value.
+    pub fn coefficients_that_matter(&self, sums: &Sums) -> Vec<f64> {
+        let mut sizes = times(&self.coefficients, &sums.lengths());
+        drop_smallest(&mut sizes, 1e-12 * sums.trait_variance.sqrt());
+        self.coefficients.iter().zip(sizes).map(|(&b, size)| if size == 0.0 { 0.0 } else { b }).collect()
+    }
+
+    /// X'X times the posterior mean, for variants on the scale of the prior.
+    pub fn fitted_products(
+        &self,
+        source: &dyn Correlation,
+        sums: &Sums,
+        progress: &Progress,
+    ) -> Result<Vec<f64>, Halt> {
+        let lengths = sums.lengths();
+        let mean = times(&self.coefficients_that_matter(sums), &lengths);
+        let products = times(&source.multiply(&mean, progress)?, &lengths);
+        Ok(products.iter().zip(&self.scale).map(|(product, scale)| product / scale).collect())
+    }
+}
+
+/// For each column of `alpha`, the probability that any of the given effects is there.
+pub fn inclusion_probabilities(alpha: ArrayView2<f64>, effects: &[usize]) -> Vec<f64> {
+    let mut included = vec![0.0; alpha.ncols()];
+    for &effect in effects {
+        for (included, alpha) in included.iter_mut().zip(alpha.row(effect)) {
+            *included = (*included + (1.0 - *included) * alpha).min(1.0);
+        }
+    }
+    included
+}

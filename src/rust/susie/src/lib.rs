@@ -1,0 +1,36 @@
+//! SuSiE, the sum of single effects: fine-mapping from genotypes, sufficient statistics or z-scores.
+//!
+//! The model is y = Xb + e with e ~ N(0, σ²I) and b = b₁ + ... + b_L. Each bₗ has one non-zero
+//! entry, at variant j with probability πⱼ, of size N(0, Vₗ). It is fitted by coordinate ascent on a
+//! variational lower bound (Wang, Sarkar, Carbonetto and Stephens 2020, JRSS B 82, 1273; from
+//! summary statistics, Zou, Carbonetto, Wang and Stephens 2022, PLoS Genetics 18, e1010299).
+//!
+//! Every input becomes [`Sums`] and a [`Correlation`], and goes to [`fit`]. [`mismatch`] is the quick
+//! check of z-scores against their LD, and [`diagnosis`] the full one.
+
+mod correlation;
+pub mod diagnosis;
+mod effect;
+mod error;
+mod fit;
+mod ibss;
+pub mod mismatch;
+mod options;
+mod prior_variance;
+mod products;
+mod purity;
+mod sets;
+mod sums;
+#[cfg(test)]
+mod testing;
+mod z_scores;
+
+pub use correlation::{Correlation, Genotypes, Storage, Subset, Symmetric};
+pub use error::Error;
+pub use fit::{Fit, fit, inclusion_probabilities};
+pub use ibss::{Outcome, Snapshot};
+pub use options::{Options, PriorVariance};
+pub use purity::Purity;
+pub use sets::{CredibleSet, SetOptions, credible_sets};
+pub use sums::Sums;
+pub use z_scores::{fit_and_check, fit_z};

@@ -1,0 +1,72 @@
+use crate::SetOptions;
+use ndarray::Array2;
+
+/// How each effect's prior variance is chosen.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum PriorVariance {
+    Fixed,
+    /// Maximises the effect's Bayes factor.
+    Optimise,
+    /// One step of expectation-maximisation for each iteration.
+    Em,
+    /// The starting value or 0, whichever fits better.
+    Simple,
+}
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// L, the most effects that the fit can hold.
+    pub effects: usize,
+    /// The starting prior variance, as a share of the trait's variance.
+    pub scaled_prior_variance: f64,
+    pub prior_variance: PriorVariance,
+    /// An effect is dropped unless its log Bayes factor exceeds this.
+    pub null_threshold: f64,
+    /// The starting residual variance; by default the trait's variance.
+    pub residual_variance: Option<f64>,
+    /// The bounds within which the residual variance is estimated; `None` keeps it fixed.
+    pub residual_bounds: Option<(f64, f64)>,
+    /// In any units; equal by default.
+    pub prior_weights: Option<Vec<f64>>,
+    /// The prior probability that an effect is at no variant. If positive, results gain a last column.
+    pub null_weight: f64,
+    /// Whether the prior is on the effects of variants scaled to unit variance.
+    pub standardize: bool,
+    /// The posterior mean of each starting effect, one to a row.
+    pub start: Option<Array2<f64>>,
+    pub tolerance: f64,
+    pub max_iterations: usize,
+    /// Whether to stop once a prior variance exceeds 100 times the largest z².
+    pub check_prior: bool,
+    /// Whether to restart away from each credible set in search of a better optimum.
+    pub refine: bool,
+    /// Whether to keep a [`Snapshot`](crate::Snapshot) of each iteration.
+    pub track: bool,
+    /// Effects whose prior variance is at most this share of the trait's variance count as absent.
+    pub absent_below: f64,
+    pub sets: Option<SetOptions>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            effects: 10,
+            scaled_prior_variance: 0.2,
+            prior_variance: PriorVariance::Optimise,
+            null_threshold: 0.0,
+            residual_variance: None,
+            residual_bounds: None,
+            prior_weights: None,
+            null_weight: 0.0,
+            standardize: true,
+            start: None,
+            tolerance: 1e-3,
+            max_iterations: 100,
+            check_prior: false,
+            refine: false,
+            track: false,
+            absent_below: 1e-9,
+            sets: Some(SetOptions::default()),
+        }
+    }
+}

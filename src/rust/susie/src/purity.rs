@@ -1,0 +1,94 @@
+//! How closely the members of a credible set are correlated, over all distinct pairs.
+
+use crate::{Correlation, SetOptions};
+use numeric::parallel::try_map;
+use numeric::{Halt, Progress};
+
+const TILE: usize = 192;
+/// With more pairs than this, the median is taken from a histogram of as many bins.
+const PAIRS_KEPT: usize = 1 << 21;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Purity {
+    pub min: f64,
+    pub mean: f64,
+    pub median: f64,
+}
+
+/// `None` as soon as a pair falls below the least correlation allowed.
+pub(crate) fn measure(
+    correlation: &dyn Correlation,
+    members: &[usize],
+    options: &SetOptions,
+    progress: &Progress,
+) -> Result<Option<Purity>, Halt> {
+    let pairs = members.len() * members.len().saturating_sub(1) / 2;
+    if pairs == 0 {
+        return Ok(Some(Purity { min: 1.0, mean: 1.0, median: 1.0 }));
+    }
+    let too_low = |r: &f64| r.abs() < options.min_abs_correlation - 1e-12;
+    let spaced: Vec<usize> = members.iter().rev().step_by(members.len().div_ceil(8)).copied().collect();
+    if spaced.len() < members.len() && correlation.block(&spaced, &spaced).iter().any(too_low) {
+        return Ok(None);
+    }
+    let mut tally = Tally::new(pairs);
+    for (index, columns) in members.chunks(TILE).enumerate() {
+        let tiles = try_map(members.chunks(TILE).skip(index), |rows| {
+            progress.check().map(|()| correlation.block(rows, columns))
+        })?;
+        for (offset, tile) in tiles.iter().enumerate() {
+            for (j, column) in tile.columns().into_iter().enumerate() {
+                for r in column.iter().skip(if offset == 0 { j + 1 } else { 0 }) {
+                    if too_low(r) {
+                        return Ok(None);
+                    }
+                    tally.add(if options.squared { r * r } else { r.abs() }.min(1.0));
+                }
+            }
+        }
+    }
+    Ok(Some(Purity { min: tally.min, mean: tally.sum / pairs as f64, median: tally.median() }))
+}
+
+/// Values from 0 to 1.
+struct Tally {
+    count: usize,
+    min: f64,
+    sum: f64,
+    /// One of these is in use.
+    values: Vec<f64>,
+    bins: Vec<usize>,
+}
+
+impl Tally {
+    fn new(count: usize) -> Self {
+        let bins = if count > PAIRS_KEPT { vec![0; PAIRS_KEPT + 1] } else { Vec::new() };
+        Self { count, min: 1.0, sum: 0.0, values: Vec::new(), bins }
+    }
+
+    fn add(&mut self, value: f64) {
+        self.min = self.min.min(value);
+        self.sum += value;
+        if self.bins.is_empty() {
+            self.values.push(value);
+        } else {
+            self.bins[(value * PAIRS_KEPT as f64 + 0.5) as usize] += 1;
+        }
+    }
+
+    fn median(&mut self) -> f64 {
+        0.5 * (self.ranked((self.count - 1) / 2) + self.ranked(self.count / 2))
+    }
+
+    fn ranked(&mut self, rank: usize) -> f64 {
+        if self.bins.is_empty() {
+            return *self.values.select_nth_unstable_by(rank, f64::total_cmp).1;
+        }
+        let mut seen = 0;
+        let below = self.bins.iter().take_while(|&&count| {
+            seen += count;
+            seen <= rank
+        });
+        below.count() as f64 / PAIRS_KEPT as f64
+    }
+}

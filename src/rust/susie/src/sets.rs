@@ -1,0 +1,103 @@
+//! Credible sets: for each effect, the fewest variants that hold it with a given probability.
+
+use crate::Correlation;
+use crate::purity::{self, Purity};
+use ndarray::{ArrayView1, ArrayView2};
+use numeric::{Halt, Progress};
+use std::cmp::Reverse;
+
+#[derive(Debug, Clone, Copy)]
+pub struct SetOptions {
+    pub coverage: f64,
+    /// A set is dropped if any two members are less correlated than this.
+    pub min_abs_correlation: f64,
+    /// Whether purity is given in squared correlations.
+    pub squared: bool,
+    pub drop_repeats: bool,
+}
+
+impl Default for SetOptions {
+    fn default() -> Self {
+        Self { coverage: 0.95, min_abs_correlation: 0.5, squared: false, drop_repeats: true }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CredibleSet {
+    pub effect: usize,
+    /// In increasing order.
+    pub members: Vec<usize>,
+    /// The effect's probability of being among them.
+    pub coverage: f64,
+    pub purity: Option<Purity>,
+}
+
+/// The sets of the given rows of `alpha`. With correlations they are filtered by purity, the purest
+/// first, and one that holds a column beyond the variants (the null) is dropped.
+pub fn credible_sets(
+    alpha: ArrayView2<f64>,
+    effects: &[usize],
+    correlation: Option<&dyn Correlation>,
+    options: &SetOptions,
+    progress: &Progress,
+) -> Result<Vec<CredibleSet>, Halt> {
+    let mut sets: Vec<CredibleSet> = Vec::new();
+    for &effect in effects {
+        progress.check()?;
+        let row = alpha.row(effect);
+        if correlation.is_some_and(|correlation| is_plainly_impure(row, correlation, options)) {
+            continue;
+        }
+        let (members, coverage) = most_probable(row, options.coverage);
+        if options.drop_repeats && sets.iter().any(|set| set.members == members) {
+            continue;
+        }
+        let mut set = CredibleSet { effect, members, coverage, purity: None };
+        if let Some(correlation) = correlation {
+            if set.members.iter().all(|&j| j < correlation.variants()) {
+                set.purity = purity::measure(correlation, &set.members, options, progress)?;
+            }
+            if set.purity.is_none() {
+                continue;
+            }
+        }
+        sets.push(set);
+    }
+    // In single precision, so that rounding does not order sets of equal purity.
+    sets.sort_by_key(|set| Reverse(set.purity.map(|purity| (purity.min as f32).to_bits())));
+    Ok(sets)
+}
+
+/// Spares a diffuse effect the sorting. Variants more probable than the mean are members if
+/// together they fall short of the coverage; the first and last of them are likely the least correlated.
+fn is_plainly_impure(alpha: ArrayView1<f64>, correlation: &dyn Correlation, options: &SetOptions) -> bool {
+    let mean = (alpha.len() as f64).recip();
+    if alpha.iter().filter(|&&alpha| alpha > mean).sum::<f64>() >= options.coverage {
+        return false;
+    }
+    let mut members = (0..correlation.variants()).filter(|&j| alpha[j] > mean);
+    let (Some(first), Some(last)) = (members.next(), members.next_back()) else { return false };
+    correlation.block(&[first], &[last])[(0, 0)].abs() < options.min_abs_correlation
+}
+
+/// The members and their total probability.
+fn most_probable(alpha: ArrayView1<f64>, coverage: f64) -> (Vec<usize>, f64) {
+    // Even together, variants below this hold too little to be needed.
+    let negligible = 0.5 * (1.0 - coverage) / alpha.len() as f64;
+    // In single precision, so that rounding does not order identical variants.
+    let mut ranked: Vec<(Reverse<u32>, usize)> = (alpha.indexed_iter())
+        .filter(|&(_, &alpha)| alpha > negligible)
+        .map(|(j, &alpha)| (Reverse((alpha as f32).to_bits()), j))
+        .collect();
+    ranked.sort_unstable();
+    let (mut members, mut total) = (Vec::new(), 0.0);
+    for (_, j) in ranked {
+        members.push(j);
+        total += alpha[j];
+        if total >= coverage {
+            break;
+        }
+    }
+    members.sort_unstable();
+    (members, total)
+}
