@@ -4,6 +4,7 @@
 
 mod checks;
 mod convert;
+mod mash;
 mod run;
 mod shc;
 mod susie;
@@ -13,6 +14,7 @@ use extendr_api::prelude::*;
 extendr_module! {
     mod traitwise;
     use checks;
+    use mash;
     use run;
     use shc;
     use susie;

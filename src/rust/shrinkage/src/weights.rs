@@ -6,6 +6,7 @@
 use crate::likelihoods::{BLOCK, Components, Likelihoods, compute_blocks};
 use crate::{Error, quadratic};
 use numeric::{Halt, Progress, simd, vectorized};
+use std::time::{Duration, Instant};
 
 /// Many observations are first solved on one block in this many.
 const THINNING: usize = 8;
@@ -39,6 +40,8 @@ pub struct Weights {
     /// Without the penalty. Each observation's term is accurate to about 1e-7.
     pub log_likelihood: f64,
     pub converged: bool,
+    /// How long the first computation of the likelihoods took.
+    pub likelihood_time: Duration,
 }
 
 /// The weights that maximise the penalised likelihood. There must be an observation and a component.
@@ -47,12 +50,15 @@ pub fn mixture_weights(
     options: &WeightOptions,
     progress: &Progress,
 ) -> Result<Weights, Error> {
+    let started = Instant::now();
     let blocks = compute_blocks(source, options.memory, progress)?;
+    let likelihood_time = started.elapsed();
     let all = Likelihoods { source, blocks: blocks.iter().collect(), progress };
     let families = options.families.map_or_else(|| (0..source.count()).map(|p| p / 4).collect(), <[usize]>::to_vec);
     let mut penalties = options.penalties.to_vec();
     penalties.resize(source.count(), 0.0);
-    Problem::new(all, &penalties, &families).solve(options.start, options.tolerance)
+    let fit = Problem::new(all, &penalties, &families).solve(options.start, options.tolerance)?;
+    Ok(Weights { likelihood_time, ..fit })
 }
 
 struct Problem<'a> {
@@ -86,7 +92,12 @@ impl<'a> Problem<'a> {
             let converged = simd::max(&gradient) <= self.total * (1.0 + tolerance);
             rounds += 1;
             if converged || rounds > MOST_ROUNDS || !self.newton_step(&mut weights, &gradient, &inverses)? {
-                return Ok(Weights { weights, log_likelihood: self.log_likelihood(inverses), converged });
+                return Ok(Weights {
+                    weights,
+                    log_likelihood: self.log_likelihood(inverses),
+                    converged,
+                    likelihood_time: Duration::ZERO,
+                });
             }
         }
     }
@@ -280,7 +291,8 @@ mod tests {
         let source = NormalScales { observations: &x, errors: &[1.0], variances: &variances };
         let fit = |threads, memory| {
             let (options, progress) = (WeightOptions { memory, ..Default::default() }, Progress::default());
-            parallel::install(threads, &progress, || mixture_weights(&source, &options, &progress)).unwrap()
+            let fit = parallel::install(threads, &progress, || mixture_weights(&source, &options, &progress)).unwrap();
+            Weights { likelihood_time: Duration::ZERO, ..fit }
         };
         let plain = fit(1, 1e9);
         assert!(plain.converged && support(&plain.weights).len() < 10);

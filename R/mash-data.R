@@ -1,0 +1,223 @@
+#' Prepare estimates and standard errors for mash
+#'
+#' Each row is a test, such as a variant and a gene, and each column a condition, such as a tissue. Row `j`
+#' is modelled as normal about its true effects, with covariance `diag(Shat[j, ]) %*% V %*% diag(Shat[j, ])`.
+#'
+#' A cell is missing if its estimate is `NA`, its standard error is `Inf` or its p-value is 1. It is left
+#' out of the likelihood exactly, and its effect still gets a posterior.
+#'
+#' @param Bhat A numeric matrix or data frame of estimates, tests by conditions; or a
+#'   `SummarizedExperiment` with assays of estimates and standard errors.
+#' @param Shat Their standard errors: a matrix like `Bhat`, or one number. The default is 1, for z-scores.
+#' @param alpha A number. The prior applies to `effect / Shat^alpha`: 0 makes effects exchangeable, and 1 z-scores.
+#' @param df Degrees of freedom of `Bhat / Shat`: one number or a matrix like `Bhat`. Standard errors are
+#'   widened so that each z-score has the p-value of its t-statistic.
+#' @param pval A matrix of two-sided p-values, in place of `Shat` and `df`.
+#' @param V The correlation of the errors: a positive definite matrix with a row for each condition, or an
+#'   array with such a matrix for each test. See [estimate_null_correlation_simple()].
+#' @param zero_check_tol A number: standard errors and estimates up to this size count as zero.
+#' @param zero_Bhat_Shat_reset,zero_Shat_reset Positive numbers that replace a zero standard error, when its
+#'   estimate is zero too and when it is not. The default, 0, makes such a cell an error.
+#' @param assays For a `SummarizedExperiment`, two strings: the assays of estimates and of standard errors.
+#'   By default they are known by name, in any letter case: `Bhat`, `beta(s)`, `effect(s)` or `estimate(s)`;
+#'   and `Shat`, `se`, `stderr` or `error(s)`.
+#' @return A list of class `mash`: `Bhat` and `Shat`, both divided by `Shat_alpha`; `Shat_alpha`, which is
+#'   `Shat^alpha`; `V`; `commonV`, whether `V` is one matrix; and `alpha`. A missing cell is stored as an
+#'   estimate of 0 with a standard error of 1e6.
+#' @family mash
+#' @examples
+#' set.seed(1)
+#' sims <- simple_sims(50, 5, err_sd = 1)
+#' sims$Bhat[1, 2] <- NA
+#' mash_set_data(sims$Bhat, sims$Shat)
+#' @export
+mash_set_data <- function(Bhat, Shat = NULL, alpha = 0, df = Inf, pval = NULL, V = diag(ncol(Bhat)),
+                          zero_check_tol = .Machine$double.eps, zero_Bhat_Shat_reset = 0, zero_Shat_reset = 0,
+                          assays = NULL) {
+  if (inherits(Bhat, "SummarizedExperiment")) {
+    found <- mash_assays(Bhat, assays, with_errors = is.null(Shat) && is.null(pval))
+    Bhat <- found$Bhat
+    if (!is.null(found$Shat)) Shat <- found$Shat
+  } else if (!is.null(assays)) {
+    abort("`assays` applies only when `Bhat` is a SummarizedExperiment. Leave it out.")
+  }
+  Bhat <- check_matrix(Bhat, arg = "Bhat")
+  alpha <- check_number(alpha)
+  zero <- list(tolerance = check_number(zero_check_tol, 0),
+               zero_Bhat_Shat_reset = check_number(zero_Bhat_Shat_reset, 0),
+               zero_Shat_reset = check_number(zero_Shat_reset, 0))
+  V <- mash_check_correlation(V, Bhat)
+  absent <- mash_absent_estimates(Bhat)
+  has_df <- !identical(df, Inf)
+  if (!is.null(pval)) {
+    if (!is.null(Shat) || (has_df && !all(df %in% Inf))) {
+      abort("`pval` takes the place of `Shat` and `df`. Give either `pval` or those.")
+    }
+    Shat <- mash_errors_from_p(Bhat, mash_like_estimates(pval, Bhat, "pval"), absent)
+  }
+  Shat <- mash_like_estimates(if (is.null(Shat)) 1 else Shat, Bhat, "Shat")
+
+  # Every step leaves the usual, complete data untouched and uncopied.
+  if (length(absent)) Shat[absent] <- Inf
+  if (anyNA(Shat)) {
+    abort("`Shat` is missing beside an observed estimate, at ", locate(Bhat, which(is.na(Shat))[1]),
+          ". Give its standard error, or set that cell of `Bhat` to NA.")
+  }
+  if (min(Shat) <= zero$tolerance) Shat <- mash_reset_zeros(Bhat, Shat, zero)
+  if (max(Shat) >= mash_missing_error) absent <- which(Shat == Inf | mash_is_missing(Bhat, Shat))
+  if (length(absent)) {
+    Bhat[absent] <- 0
+    Shat[absent] <- 1
+  }
+  if (has_df) Shat <- mash_widen_errors(Bhat, Shat, mash_like_estimates(df, Bhat, "df"), absent)
+  Shat_alpha <- matrix(1, nrow(Bhat), ncol(Bhat))
+  if (alpha != 0) {
+    Shat_alpha <- if (alpha == 1) Shat else Shat^alpha
+    Shat_alpha[absent] <- 1
+    Bhat <- Bhat / as.vector(Shat_alpha)
+    Shat <- Shat / Shat_alpha
+  }
+  if (length(absent)) Shat[absent] <- mash_missing_error
+  mash_new_data(list(Bhat = Bhat, Shat = Shat, Shat_alpha = Shat_alpha, V = V, commonV = is.matrix(V), alpha = alpha))
+}
+
+mash_new_data <- function(fields) structure(fields, class = c("traitwise_mash_data", "mash"))
+
+mash_missing_error <- 1e6
+
+mash_is_missing <- function(Bhat, Shat) Shat == mash_missing_error & Bhat == 0
+
+mash_assays <- function(experiment, assays, with_errors) {
+  present <- SummarizedExperiment::assayNames(experiment)
+  if (is.null(assays)) {
+    usual <- c("^(bhat|betas?|effects?|estimates?)$", if (with_errors) "^(shat|se|stderr|errors?)$")
+    matches <- lapply(usual, grep, present, ignore.case = TRUE, value = TRUE)
+    if (all(lengths(matches) == 1)) assays <- unlist(matches)
+  }
+  if (!is.character(assays) || !length(assays) %in% (1 + with_errors):2 || !all(assays %in% present)) {
+    abort("`Bhat` has ", if (length(present)) paste("the assays", first_few(quoted(present))) else "no named assays",
+          ". Name those of the estimates and standard errors, as in `assays = c(\"beta\", \"se\")`.")
+  }
+  read <- function(name) as.matrix(SummarizedExperiment::assay(experiment, name))
+  list(Bhat = read(assays[1]), Shat = if (with_errors) read(assays[2]))
+}
+
+# The positions of NA; any other value that is not finite is refused.
+mash_absent_estimates <- function(Bhat) {
+  if (native(rs_first_non_finite(Bhat)) == 0) return(integer())
+  absent <- which(!is.finite(Bhat))
+  bad <- absent[is.nan(Bhat[absent]) | !is.na(Bhat[absent])]
+  if (length(bad)) {
+    abort("`Bhat` is ", Bhat[bad[1]], " at ", locate(Bhat, bad[1]), ". Estimates must be finite: mark a missing one as NA.")
+  }
+  absent
+}
+
+# One number for every cell, or a matrix that matches the estimates.
+mash_like_estimates <- function(x, Bhat, arg) {
+  if (is.numeric(x) && is.null(dim(x))) {
+    if (length(x) == 1) return(matrix(as.double(x), nrow(Bhat), ncol(Bhat)))
+    abort("`", arg, "` must be one number or have the dimensions of `Bhat` (", shape(Bhat), "), not ", describe(x), ".")
+  }
+  x <- check_dim(check_matrix(x, arg = arg), dim(Bhat), "one value for each estimate in `Bhat`", arg = arg)
+  check_same_order(rownames(x), rownames(Bhat), paste0("The row names of `", arg, "`"), "`Bhat`")
+  check_same_order(colnames(x), colnames(Bhat), paste0("The column names of `", arg, "`"), "`Bhat`")
+  x
+}
+
+mash_errors_from_p <- function(Bhat, pval, absent) {
+  pval[absent] <- 1
+  bad <- match(FALSE, in_range(pval, 0, 1, c(TRUE, FALSE)), 0)
+  if (bad > 0) {
+    abort("Every p-value in `pval` must be above 0 and at most 1, but that at ", locate(Bhat, bad), " is ",
+          pval[bad], ". Give standard errors in `Shat` if p-values have underflowed.")
+  }
+  replace(abs(Bhat / stats::qnorm(as.vector(pval) / 2)), pval == 1, Inf)
+}
+
+mash_reset_zeros <- function(Bhat, Shat, zero) {
+  cells <- which(Shat <= zero$tolerance)
+  negative <- cells[Shat[cells] < 0]
+  if (length(negative)) {
+    abort("`Shat` is negative at ", locate(Bhat, negative[1]), ". Check that it holds standard errors.")
+  }
+  reset <- ifelse(abs(Bhat[cells]) <= zero$tolerance, "zero_Bhat_Shat_reset", "zero_Shat_reset")
+  values <- unlist(zero)[reset]
+  bad <- match(0, values, 0)
+  if (bad > 0) {
+    abort("`Shat` is zero at ", locate(Bhat, cells[bad]), ", where `Bhat` is ", format(Bhat[cells[bad]]), ". Set `",
+          reset[bad], "` to the standard error that such cells should have, or set their estimates to NA.")
+  }
+  replace(Shat, cells, values)
+}
+
+mash_widen_errors <- function(Bhat, Shat, df, absent) {
+  df[absent] <- Inf
+  if (anyNA(df) || min(df) <= 0) {
+    abort("`df` must be above 0, but is not at ", locate(Bhat, which(is.na(df) | df <= 0)[1]), ". Use Inf for z-scores.")
+  }
+  cells <- which(df < Inf)
+  df <- df[cells]
+  t <- abs(Bhat[cells] / Shat[cells])
+  ratio <- t / -stats::qnorm(stats::pt(-t, df, log.p = TRUE), log.p = TRUE)
+  tiny <- t < 1e-6
+  ratio[tiny] <- stats::dnorm(0) / stats::dt(0, df[tiny])
+  replace(Shat, cells, Shat[cells] * ratio)
+}
+
+# `cells` is a matrix with the tests and conditions that `V` must match.
+mash_check_correlation <- function(V, cells, arg = "V") {
+  size <- ncol(cells)
+  if (is.numeric(V) && length(dim(V)) == 3) {
+    check_dim(V, c(size, size, nrow(cells)), "one matrix of conditions by conditions for each test", arg = arg)
+    if (!is.double(V)) storage.mode(V) <- "double"
+  } else {
+    V <- check_dim(check_matrix(V, arg = arg), c(size, size), "one row and column for each condition", arg = arg)
+  }
+  check_same_order(colnames(V), colnames(cells), paste0("The names of `", arg, "`"), "the conditions")
+  native(rs_mash_check_correlation(V, size, paste0("`", arg, "`")))
+  V
+}
+
+mash_check_data <- function(data, arg = "data") {
+  is_cells <- function(x) is.matrix(x) && is.double(x) && identical(dim(x), dim(data[["Bhat"]]))
+  whole <- is.list(data) && is_cells(data[["Bhat"]]) && is_cells(data[["Shat"]]) && is_cells(data[["Shat_alpha"]]) &&
+    is.numeric(data[["V"]]) && is.numeric(data[["alpha"]])
+  if (!whole) {
+    abort("`", arg, "` must be made by mash_set_data(), with `Bhat` and `Shat` of the same dimensions, not ",
+          describe(data), ".")
+  }
+  data
+}
+
+# Row numbers from numbers, names or a logical vector; NULL stays NULL, for every row.
+mash_check_subset <- function(subset, data) {
+  if (is.null(subset)) return(NULL)
+  rows <- mash_positions(subset, nrow(data$Bhat), rownames(data$Bhat), "subset", "test")
+  if (length(rows) == 0) abort("`subset` is empty. Choose at least one test, for instance with a looser threshold.")
+  rows
+}
+
+# What `x` would pick as an index of `count` things called `names`.
+mash_positions <- function(x, count, names, arg, thing) {
+  if (is.logical(x)) check_length(x, count, thing, arg = arg)
+  picks <- is.logical(x) || (is.numeric(x) && !anyNA(x) && all(x == round(x)) && (all(x > 0) || all(x < 0)))
+  positions <- if (is.character(x) || is.factor(x)) match(x, names) else if (picks) seq_len(count)[x] else NA
+  if (anyNA(positions)) {
+    abort("`", arg, "` must pick ", thing, "s by number (1 to ", count, "), by name or by TRUE and FALSE",
+          if (is.character(x)) paste0(", but there is no ", first_few(quoted(x[is.na(positions)]))), ".")
+  }
+  positions
+}
+
+mash_rows <- function(x, rows) if (is.null(rows)) x else x[rows, , drop = FALSE]
+
+# The data as bindings/src/mash.rs reads them.
+mash_native_data <- function(data, rows = NULL) {
+  V <- data$V
+  if (!is.double(V)) storage.mode(V) <- "double"
+  if (!is.matrix(V) && !is.null(rows)) V <- V[, , rows, drop = FALSE]
+  baseline <- mash_baseline(data)
+  list(Bhat = mash_rows(data$Bhat, rows), Shat = mash_rows(if (is.null(baseline)) data$Shat else data$Shat_orig, rows),
+       V = V, baseline = baseline, units = if (data$alpha != 0) mash_rows(data$Shat_alpha, rows))
+}

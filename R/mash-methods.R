@@ -1,0 +1,118 @@
+#' Print, summarise or tabulate a mash fit
+#'
+#' @param x,object A result of [mash()] or [mash_1by1()]; `print()` also takes one of [mash_set_data()].
+#' @param thresh A number. An effect is significant if its local false sign rate is below it.
+#' @param row.names,optional,... Not used.
+#' @return `print()` writes a few lines and returns its argument invisibly.
+#'
+#'   `summary()` returns a list of `overview`, those lines; `weights`, a data frame of the patterns with weight,
+#'   heaviest first; and `conditions`, a data frame of each condition's numbers of significant effects: all,
+#'   `positive`, `negative`, and `specific` to it.
+#'
+#'   `as.data.frame()` has a row for each effect: `test`, `condition`, `mean`, `sd`, `lfsr` and, if the fit has it, `lfdr`.
+#' @family mash
+#' @examples
+#' set.seed(1)
+#' sims <- simple_sims(100, 3, 0.5)
+#' data <- mash_set_data(sims$Bhat, sims$Shat)
+#' fit <- mash(data, cov_canonical(data), verbose = FALSE)
+#' summary(fit)
+#' head(as.data.frame(fit))
+#' @name mash-methods
+#' @export
+print.traitwise_mash <- function(x, ...) {
+  weights <- mash_weight_table(x)
+  heaviest <- if (!is.null(weights)) first_few(sprintf("%s %.2f", weights$pattern, weights$weight), 4)
+  writeLines(c(mash_overview(x, 0.05), if (!is.null(weights)) paste("Weights:", heaviest)))
+  invisible(x)
+}
+
+#' @rdname mash-methods
+#' @export
+summary.traitwise_mash <- function(object, thresh = 0.05, ...) {
+  thresh <- check_number(thresh, 0, 1)
+  conditions <- NULL
+  if (!is.null(object$result)) {
+    significant <- get_lfsr(object) < thresh
+    count <- function(cells) as.integer(colSums(significant & cells))
+    conditions <- new_table(list(condition = mash_labels(significant, 2), significant = count(TRUE),
+                                 positive = count(get_pm(object) > 0), negative = count(get_pm(object) < 0),
+                                 specific = count(rowSums(significant) == 1)))
+  }
+  structure(list(overview = mash_overview(object, thresh), weights = mash_weight_table(object), conditions = conditions),
+            class = "traitwise_mash_summary")
+}
+
+#' @export
+print.traitwise_mash_summary <- function(x, ...) {
+  writeLines(x$overview)
+  tables <- list("Weights by pattern" = x$weights, "Significant effects by condition" = x$conditions)
+  for (title in names(tables)[lengths(tables) > 0]) {
+    writeLines(c("", paste0(title, ":")))
+    print(tables[[title]], digits = 3, row.names = FALSE)
+  }
+  invisible(x)
+}
+
+#' @rdname mash-methods
+#' @export
+as.data.frame.traitwise_mash <- function(x, row.names = NULL, optional = FALSE, ...) {
+  lfsr <- get_lfsr(mash_check_posterior(x, "x"))
+  values <- list(mean = get_pm(x), sd = get_psd(x), lfsr = lfsr, lfdr = get_lfdr(x))
+  new_table(c(list(test = rep(mash_labels(lfsr, 1), ncol(lfsr)), condition = rep(mash_labels(lfsr, 2), each = nrow(lfsr))),
+              lapply(values[lengths(values) > 0], as.vector)))
+}
+
+#' @export
+print.traitwise_mash_1by1 <- print.traitwise_mash
+
+#' @export
+summary.traitwise_mash_1by1 <- summary.traitwise_mash
+
+#' @export
+as.data.frame.traitwise_mash_1by1 <- as.data.frame.traitwise_mash
+
+#' @rdname mash-methods
+#' @export
+print.traitwise_mash_data <- function(x, ...) {
+  baseline <- attr(x[["L"]], "reference")
+  absent <- sum(if (is.null(baseline)) mash_is_missing(x$Bhat, x$Shat) else x$Shat_orig == mash_missing_error)
+  errors <- if (!x$commonV) "by test" else if (all(x$V[lower.tri(x$V)] == 0)) "none" else "one matrix for all tests"
+  writeLines(c(
+    paste("mash data:", mash_count(nrow(x$Bhat), "test"), "in", mash_count(ncol(x$Bhat), "condition")),
+    if (!is.null(colnames(x$Bhat))) paste("Conditions:", first_few(colnames(x$Bhat))),
+    paste0("Error correlation: ", errors, "; alpha: ", format(x$alpha), "; ", mash_count(absent, "missing cell")),
+    if (!is.null(baseline)) paste("Baseline:", baseline)
+  ))
+  invisible(x)
+}
+
+mash_count <- function(count, thing) paste0(formatC(count, format = "d", big.mark = ","), " ", thing, if (count != 1) "s")
+
+# The names along one side of a matrix, or their numbers.
+mash_labels <- function(x, side) if (is.null(dimnames(x)[[side]])) seq_len(dim(x)[side]) else dimnames(x)[[side]]
+
+mash_overview <- function(fit, thresh) {
+  g <- fit[["fitted_g"]]
+  lfsr <- get_lfsr(fit)
+  size <- if (is.null(lfsr)) c(nrow(fit$vloglik), ncol(g$Ulist[[1]])) else dim(lfsr)
+  significance <- if (is.null(lfsr)) {
+    "No posterior (outputlevel 1)"
+  } else {
+    paste0("Significant at lfsr < ", format(thresh), ": ", mash_count(sum(lfsr < thresh), "effect"), " of ",
+           mash_count(length(get_significant_results(fit, thresh)), "test"))
+  }
+  c(paste0("mash fit", if (is.null(g)) " of each condition by itself", ": ", mash_count(size[1], "test"), " in ",
+           mash_count(size[2], "condition")),
+    if (!is.null(g)) {
+      paste0("Prior: ", mash_count(length(g$Ulist), "pattern"), " at ", mash_count(length(g$grid), "scale"), "; ",
+             sum(g$pi > 0), " of ", mash_count(length(g$pi), "component"), " in use")
+    },
+    sprintf("Log-likelihood: %.2f", fit$loglik), significance)
+}
+
+mash_weight_table <- function(fit) {
+  if (is.null(fit[["fitted_g"]])) return(NULL)
+  weights <- sort(get_estimated_pi(fit), decreasing = TRUE)
+  new_table(list(pattern = names(weights)[weights > 0], weight = unname(weights[weights > 0])))
+}
