@@ -27,12 +27,19 @@ macro_rules! with_lanes {
     };
     // Enables a known instruction set again, as is needed inside a closure or on another thread.
     ($simd:ident => $body:expr) => {
-        $crate::lanes::Simd::vectorize(
+        $crate::lanes::enable(
             $simd,
             #[inline(always)]
             || $body,
         )
     };
+}
+
+/// Call it by `with_lanes!`. Without the `FnOnce` bound, a closure would be reached through a shim that
+/// is not inlined, and every instruction in it would become a function call.
+#[inline(always)]
+pub fn enable<S: Simd, T>(simd: S, kernel: impl FnOnce() -> T) -> T {
+    simd.vectorize(kernel)
 }
 
 #[derive(Clone, Copy, Debug)]
