@@ -27,7 +27,23 @@
 #' variance left after the leading factors. The lower replaces the published estimate only if that
 #' exceeds it by a factor of more than 1.05 + 3 / sqrt(n p).
 #'
-#' GUARD_TABLE
+#' The table gives the share of 1000 simulated data sets whose root split had `p_norm` below 0.05 in
+#' [shc()] with its defaults: false positives for one Gaussian, power for two equal groups. Features
+#' have variance 1 unless stated, "uncentred" adds a standard normal mean to each, and groups differ in
+#' the first. Standard errors are at most 0.016.
+#'
+#' | Data | Size | With the guard | Without |
+#' |---|---|--:|--:|
+#' | One Gaussian, spherical | 30 x 100 | 0.000 | 0.000 |
+#' | One Gaussian, first variance 25 | 30 x 100 | 0.011 | 0.009 |
+#' | The same, uncentred | 30 x 100 | 0.004 | 0.977 |
+#' | One Gaussian, first variance 100, uncentred | 50 x 1000 | 0.005 | 1.000 |
+#' | One Gaussian, first variance 9 | 40 x 3 | 0.025 | 0.334 |
+#' | One Gaussian, first variance 9 | 200 x 2 | 0.022 | 0.675 |
+#' | Two groups, 7 apart | 30 x 100 | 0.949 | 0.954 |
+#' | The same, uncentred | 30 x 100 | 0.957 | 1.000 |
+#' | Two groups, 4 apart | 60 x 20 | 0.885 | 0.912 |
+#' | Two groups, 4 apart | 40 x 3 | 0.856 | 0.983 |
 #'
 #' @references Huang H, Liu Y, Yuan M, Marron JS (2015). Statistical significance of clustering using
 #'   soft thresholding. *Journal of Computational and Graphical Statistics*.

@@ -31,7 +31,7 @@ plot.traitwise_shc <- function(x, groups = NULL, use_labs = TRUE, hang = -1, fwe
   heights <- layout$nodes$y
   step <- (if (diff(range(heights)) > 0) diff(range(heights)) else max(abs(heights), 1)) / 30
   labels <- if (use_labs) rownames(x$in_mat, do.NULL = FALSE, prefix = "")
-  room <- min(0.6, 0.03 + 0.018 * max(0, nchar(labels, "width"), na.rm = TRUE))
+  room <- min(0.8, 0.03 + 0.027 * max(0, nchar(labels, "width"), na.rm = TRUE))
   ggplot2::ggplot() +
     shc_branch_layers(layout$branches, verdicts$nd_type) +
     shc_p_value_layer(layout$nodes, verdicts) +

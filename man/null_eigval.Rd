@@ -49,7 +49,22 @@ deviations about each feature's mean and, with more observations than features, 
 variance left after the leading factors. The lower replaces the published estimate only if that
 exceeds it by a factor of more than 1.05 + 3 / sqrt(n p).
 
-GUARD_TABLE
+The table gives the share of 1000 simulated data sets whose root split had \code{p_norm} below 0.05 in
+\code{\link[=shc]{shc()}} with its defaults: false positives for one Gaussian, power for two equal groups. Features
+have variance 1 unless stated, "uncentred" adds a standard normal mean to each, and groups differ in
+the first. Standard errors are at most 0.016.\tabular{llrr}{
+   Data \tab Size \tab With the guard \tab Without \cr
+   One Gaussian, spherical \tab 30 x 100 \tab 0.000 \tab 0.000 \cr
+   One Gaussian, first variance 25 \tab 30 x 100 \tab 0.011 \tab 0.009 \cr
+   The same, uncentred \tab 30 x 100 \tab 0.004 \tab 0.977 \cr
+   One Gaussian, first variance 100, uncentred \tab 50 x 1000 \tab 0.005 \tab 1.000 \cr
+   One Gaussian, first variance 9 \tab 40 x 3 \tab 0.025 \tab 0.334 \cr
+   One Gaussian, first variance 9 \tab 200 x 2 \tab 0.022 \tab 0.675 \cr
+   Two groups, 7 apart \tab 30 x 100 \tab 0.949 \tab 0.954 \cr
+   The same, uncentred \tab 30 x 100 \tab 0.957 \tab 1.000 \cr
+   Two groups, 4 apart \tab 60 x 20 \tab 0.885 \tab 0.912 \cr
+   Two groups, 4 apart \tab 40 x 3 \tab 0.856 \tab 0.983 \cr
+}
 }
 
 \examples{

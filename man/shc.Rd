@@ -107,8 +107,10 @@ are those of the package sigclust2.
 \itemize{
 \item The null Gaussian is drawn along the coordinate axes. With a metric that a rotation would change,
 such as \code{"cor"} or \code{"manhattan"}, \code{null_alg = "2means"} is the safe choice.
-\item Hard thresholding (\code{icovest = 3}) is anti-conservative. \code{icovest = 2} has no power when there
-are many more features than observations. See \code{\link[=null_eigval]{null_eigval()}}.
+\item Hard thresholding (\code{icovest = 3}) is anti-conservative. At the level 0.05 it split 41\% of 1000
+single Gaussians (20 x 400, first variance 100), and soft thresholding none.
+\item \code{icovest = 2} has no power when features far outnumber observations. It split none of 1000 data sets
+of two groups (20 x 400, 14 apart), and soft thresholding 92\%.
 \item \code{p_emp} can be 0, so with \code{ci_emp = TRUE} no cutoff acts below 1 / (\code{n_sim} + 1).
 }
 }
@@ -130,7 +132,22 @@ deviations about each feature's mean and, with more observations than features, 
 variance left after the leading factors. The lower replaces the published estimate only if that
 exceeds it by a factor of more than 1.05 + 3 / sqrt(n p).
 
-GUARD_TABLE
+The table gives the share of 1000 simulated data sets whose root split had \code{p_norm} below 0.05 in
+\code{\link[=shc]{shc()}} with its defaults: false positives for one Gaussian, power for two equal groups. Features
+have variance 1 unless stated, "uncentred" adds a standard normal mean to each, and groups differ in
+the first. Standard errors are at most 0.016.\tabular{llrr}{
+   Data \tab Size \tab With the guard \tab Without \cr
+   One Gaussian, spherical \tab 30 x 100 \tab 0.000 \tab 0.000 \cr
+   One Gaussian, first variance 25 \tab 30 x 100 \tab 0.011 \tab 0.009 \cr
+   The same, uncentred \tab 30 x 100 \tab 0.004 \tab 0.977 \cr
+   One Gaussian, first variance 100, uncentred \tab 50 x 1000 \tab 0.005 \tab 1.000 \cr
+   One Gaussian, first variance 9 \tab 40 x 3 \tab 0.025 \tab 0.334 \cr
+   One Gaussian, first variance 9 \tab 200 x 2 \tab 0.022 \tab 0.675 \cr
+   Two groups, 7 apart \tab 30 x 100 \tab 0.949 \tab 0.954 \cr
+   The same, uncentred \tab 30 x 100 \tab 0.957 \tab 1.000 \cr
+   Two groups, 4 apart \tab 60 x 20 \tab 0.885 \tab 0.912 \cr
+   Two groups, 4 apart \tab 40 x 3 \tab 0.856 \tab 0.983 \cr
+}
 }
 
 \examples{

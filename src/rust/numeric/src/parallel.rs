@@ -50,6 +50,22 @@ pub fn install<T: Send>(threads: usize, progress: &Progress, job: impl FnOnce() 
     .expect("a job that sends nothing has panicked, and the scope rethrows that")
 }
 
+/// Runs a long `job` that cannot check for cancellation, such as a library's factorisation, on a
+/// thread of its own. If `progress` is cancelled, that thread is left to finish alone.
+pub fn abandonable<T: Send + 'static>(
+    progress: &Progress,
+    job: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, crate::Halt> {
+    let (sender, receiver) = channel();
+    std::thread::spawn(move || drop(sender.send(job())));
+    loop {
+        match receiver.recv_timeout(POLL_INTERVAL) {
+            Err(RecvTimeoutError::Timeout) => progress.check()?,
+            finished => return Ok(finished.expect("an abandonable job has panicked")),
+        }
+    }
+}
+
 /// The threads that the loops here would use. For sizing buffers, never for splitting a sum.
 pub fn threads() -> usize {
     rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads())
@@ -114,6 +130,13 @@ mod tests {
             let endless = || try_map(0..4, |_| (0..).try_for_each(|_: u64| progress.advance(1)));
             assert_eq!(install(count, &progress, endless), Err(Halt::Cancelled));
         }
+    }
+
+    #[test]
+    fn a_job_that_never_checks_can_be_abandoned() {
+        assert_eq!(abandonable(&Progress::default(), || 7), Ok(7));
+        let (_keeps_it_waiting, never) = channel::<()>();
+        assert_eq!(abandonable(&Progress::watched(|_, _| false), move || never.recv()), Err(Halt::Cancelled));
     }
 
     #[test]

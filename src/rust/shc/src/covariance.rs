@@ -146,3 +146,42 @@ fn soft_shift(leading: &[f64], features: usize, noise: f64) -> f64 {
     }
     best_shift
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::gaussian;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(numeric::seeded_cases!(40))]
+
+        #[test]
+        fn soft_lies_between_the_noise_and_hard(n in 4..40_usize, p in 2..200_usize, spike in 1.0..20.0, seed: u64) {
+            let mut x = gaussian(n, p, seed);
+            x.column_mut(0).mapv_inplace(|value| value * spike);
+            let [soft, hard] = [Estimator::Soft, Estimator::Hard].map(|estimator| {
+                let options = CovarianceOptions { estimator, ..Default::default() };
+                null_covariance(x.view(), options, &Progress::default()).unwrap()
+            });
+            prop_assert!((0..p).all(|j| (soft.noise..=hard.simulated(j)).contains(&soft.simulated(j))));
+            let total = |of: &dyn Fn(usize) -> f64| (0..p).map(of).sum::<f64>();
+            prop_assert!(total(&|j| soft.simulated(j)) >= total(&|j| soft.sample(j)) - 1e-9);
+            let share = |null: &NullCovariance| null.simulated(0) / total(&|j| null.simulated(j));
+            prop_assert!(share(&soft) >= share(&hard) - 1e-12);
+        }
+    }
+
+    #[test]
+    fn the_guard_sees_through_feature_means_and_strong_factors() {
+        let noise = |x: ArrayView2<f64>, guard| {
+            null_covariance(x, CovarianceOptions { guard, ..Default::default() }, &Progress::default()).unwrap().noise
+        };
+        let uncentred = gaussian(40, 200, 1) + 3.0 * gaussian(1, 200, 2);
+        let few = gaussian(2000, 3, 3) * ndarray::array![5.0, 1.0, 1.0];
+        for x in [uncentred, few] {
+            assert!((noise(x.view(), true) - 1.0).abs() < 0.1);
+            assert!(noise(x.view(), false) > 1.8);
+        }
+    }
+}

@@ -124,7 +124,7 @@ fn fold_pairs(
     parallel::try_map(rows.chunks_mut(LANES).enumerate(), |(a, band)| {
         for b in a..points.count() {
             progress.check()?;
-            let block = vectorized!(points.compare::<4>(a, b, step));
+            let block = vectorized!(points.compare(a, b, step));
             for (lane, (later, sums)) in band.iter_mut().zip(&block).enumerate() {
                 let row = a * LANES + lane;
                 let (first, end) = ((b * LANES).max(row + 1), b * LANES + points.height(b));
@@ -134,4 +134,47 @@ fn fold_pairs(
         Ok::<_, Error>(())
     })?;
     Ok(Pairs { rows: n, values })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{close, gaussian};
+    use ndarray::ArrayView1;
+    use proptest::prelude::*;
+
+    fn plain(metric: Metric, u: ArrayView1<f64>, v: ArrayView1<f64>) -> f64 {
+        let gaps = (&u - &v).abs();
+        let counted: Vec<usize> = (0..u.len()).filter(|&j| u[j] != 0.0 || v[j] != 0.0).collect();
+        let mean = |term: &dyn Fn(usize) -> f64| counted.iter().map(|&j| term(j)).sum::<f64>() / counted.len() as f64;
+        match metric {
+            Metric::Euclidean => gaps.dot(&gaps).sqrt(),
+            Metric::Maximum => gaps.fold(0.0, |most, &gap| gap.max(most)),
+            Metric::Manhattan => gaps.sum(),
+            Metric::Minkowski(power) => gaps.powf(power).sum().powf(1.0 / power),
+            Metric::Canberra => u.len() as f64 * mean(&|j| gaps[j] / (u[j].abs() + v[j].abs())),
+            Metric::Binary => mean(&|j| one_if(u[j] == 0.0 || v[j] == 0.0)),
+            Metric::Correlation => {
+                let (u, v) = (&u - u.mean().unwrap(), &v - v.mean().unwrap());
+                1.0 - u.dot(&v) / (u.dot(&u) * v.dot(&v)).sqrt()
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(numeric::seeded_cases!(12))]
+
+        #[test]
+        fn every_metric_follows_its_formula(n in 2..40_usize, p in 30..300_usize, seed: u64) {
+            use Metric::*;
+            let x = gaussian(n, p, seed).mapv(|value| if value.abs() < 0.5 { 0.0 } else { value });
+            for metric in [Euclidean, Maximum, Manhattan, Minkowski(1.5), Canberra, Binary, Correlation] {
+                let pairs = dissimilarities(x.view(), metric, &Progress::default()).unwrap();
+                for (a, b) in (0..n).flat_map(|a| (0..a).map(move |b| (a, b))) {
+                    let expected = plain(metric, x.row(a), x.row(b));
+                    prop_assert!(close(pairs.values[pairs.position(a, b)], expected, 1e-12), "{metric:?}");
+                }
+            }
+        }
+    }
 }

@@ -190,3 +190,42 @@ impl Observed<'_> {
         Ok(wave.iter().zip(covariances).map(finish).collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::options::Stopping;
+    use crate::testing::{LINKAGES, close, cluster_index, gaussian};
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(numeric::seeded_cases!(24))]
+
+        #[test]
+        fn observed_indices_follow_the_formula(n in 3..50_usize, p in 1..300_usize, linkage in 0..8_usize, seed: u64) {
+            let x = gaussian(n, p, seed) + 1e3;
+            let options = Options { linkage: LINKAGES[linkage], n_sim: 1, n_min: n, ..Options::default() };
+            let fit = fit(x.view(), None, None, &options, &Progress::default()).unwrap();
+            for k in 0..n - 1 {
+                prop_assert!(close(fit.observed[[k, 0]], cluster_index(x.view(), fit.tree.sides(k)), 1e-9));
+            }
+        }
+    }
+
+    #[test]
+    fn stopping_changes_which_nodes_are_tested_and_not_their_p_values() {
+        let mut x = gaussian(60, 40, 1);
+        (0..60).for_each(|row| x[[row, row % 3]] += [20.0, 10.0, 10.0][row % 3]);
+        let [all, stopped] = [None, Some(Stopping { alpha: 0.01, test: 0, empirical: false })].map(|stopping| {
+            let options = Options { stopping, n_min: 5, ..Options::default() };
+            fit(x.view(), None, None, &options, &Progress::default()).unwrap()
+        });
+        assert_eq!(stopped.tested.iter().flatten().count(), 5);
+        assert!(all.tested.iter().flatten().count() > 10);
+        for (stopped, all) in stopped.tested.iter().zip(&all.tested).filter(|(stopped, _)| stopped.is_some()) {
+            assert_eq!(stopped.as_ref().unwrap().p_values, all.as_ref().unwrap().p_values);
+        }
+        let clusters = crate::fwer::clusters(&stopped.tree, &stopped.verdicts);
+        assert!((0..60).all(|row| clusters[row] == clusters[row % 3]) && clusters.contains(&3));
+    }
+}

@@ -85,3 +85,20 @@ pub fn clusters(tree: &Tree, verdicts: &[Verdict]) -> Vec<usize> {
     }
     labels
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Verdict::*;
+
+    #[test]
+    fn stops_at_the_first_failure_and_keeps_shed_rows() {
+        let chain = Tree::new(vec![[-1, -2], [-3, 1], [-4, 2], [-5, 3]], vec![1.0; 4]).unwrap();
+        let verdicts = |cutoff| Rule { cutoff, n_min: 3 }.apply(&chain, &[0.01, 0.045, 0.0, 0.0]);
+        let family_wise = verdicts(Cutoff::FamilyWise(0.05));
+        assert_eq!(family_wise, [Significant, NotSignificant, NotReached, TooSmall]);
+        assert_eq!(clusters(&chain, &family_wise), [1, 1, 1, 1, 2]);
+        assert_eq!(verdicts(Cutoff::PerNode(0.05)), [Significant, Significant, Significant, TooSmall]);
+        assert_eq!(clusters(&chain, &verdicts(Cutoff::FamilyWise(0.01))), [1; 5]);
+    }
+}

@@ -2,6 +2,7 @@
 //!
 //! The width is the same on every processor and no multiply-add is fused, so every instruction
 //! set gives the same bits. A last-bit difference could flip a close merge and change a draw.
+//! That, and single precision, is why these are not `numeric::lanes`.
 
 use std::ops::{Add, Div, Index, IndexMut, Mul, Sub};
 
@@ -40,6 +41,7 @@ impl<T: Copy + Default> Lanes<T> {
 
     #[inline(always)]
     pub fn from_fn(mut f: impl FnMut(usize) -> T) -> Self {
+        keep_outer_loops_scalar();
         let mut out = Self::splat(T::default());
         for lane in 0..LANES {
             out[lane] = f(lane);
@@ -67,7 +69,9 @@ impl<T: Copy + Default> Lanes<T> {
 impl<T: Real> Lanes<T> {
     #[inline(always)]
     pub fn sum(self) -> T {
-        let fold = |i| (self[i] + self[i + 8]) + (self[i + 4] + self[i + 12]);
+        // Otherwise the compiler narrows the loop that made the terms to the width of the last step.
+        let terms = std::hint::black_box(self);
+        let fold = |i| (terms[i] + terms[i + 8]) + (terms[i + 4] + terms[i + 12]);
         (fold(0) + fold(2)) + (fold(1) + fold(3))
     }
 }
@@ -124,10 +128,35 @@ pub fn lesser<T: PartialOrd>(a: T, b: T) -> T {
     if a < b { a } else { b }
 }
 
-/// Copies the transpose of a block to `out`, one row at a time.
+/// Emits nothing, but stops the compiler from vectorising any loop around it. It would otherwise
+/// run such a loop several `Lanes` at a time by gathers and scatters, ten times slower.
 #[inline(always)]
-pub fn transpose<T: Real>(block: &[Lanes<T>; LANES], mut out: impl FnMut(usize, Lanes<T>)) {
-    for row in 0..LANES {
-        out(row, Lanes::from_fn(|lane| block[lane][row]));
+fn keep_outer_loops_scalar() {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags));
     }
+}
+
+/// Four perfect shuffles of a block's entries transpose it.
+#[inline(always)]
+pub fn transpose<T: Real>(block: &mut [Lanes<T>; LANES]) {
+    let mut other = [Lanes::default(); LANES];
+    for _ in 0..2 {
+        shuffle(block, &mut other);
+        shuffle(&other, block);
+    }
+}
+
+#[inline(always)]
+fn shuffle<T: Real>(from: &[Lanes<T>; LANES], to: &mut [Lanes<T>; LANES]) {
+    const HALF: usize = LANES / 2;
+    for row in 0..HALF {
+        let halves = [from[row], from[row + HALF]];
+        to[2 * row] = Lanes::from_fn(|lane| halves[lane % 2][lane / 2]);
+        to[2 * row + 1] = Lanes::from_fn(|lane| halves[lane % 2][HALF + lane / 2]);
+    }
+    // The compiler would fuse the rounds into 256 scalar moves.
+    std::hint::black_box(to);
 }

@@ -105,3 +105,40 @@ fn first_least(values: &[f64]) -> (usize, f64) {
     let start = passed.count() * LANES;
     (start + values[start..].iter().position(|&x| x == least).unwrap_or(0), least)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::distance::dissimilarities;
+    use crate::options::Metric;
+    use crate::testing::{close, gaussian, sum_of_squares};
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(numeric::seeded_cases!(20))]
+
+        #[test]
+        fn heights_follow_each_linkage_s_definition(n in 2..60_usize, p in 1..6_usize, tied: bool, seed: u64) {
+            let x = gaussian(n, p, seed).mapv(|value| if tied { value.round() } else { value });
+            let progress = Progress::default();
+            let pairs = dissimilarities(x.view(), Metric::Euclidean, &progress).unwrap();
+            for linkage in [Linkage::Single, Linkage::Complete, Linkage::Average, Linkage::WardD2] {
+                let tree = agglomerate(pairs.clone(), linkage, &progress).unwrap();
+                prop_assert!(tree.nodes().is_sorted_by(|later, earlier| later.height >= earlier.height - 1e-12));
+                for (k, node) in tree.nodes().iter().enumerate() {
+                    let [left, right] = tree.sides(k);
+                    let positions = left.iter().flat_map(|&a| right.iter().map(move |&b| (a, b)));
+                    let across = positions.map(|(a, b)| pairs.values[pairs.position(a, b)]);
+                    let squares = |rows: &[usize]| sum_of_squares(x.view(), rows);
+                    let expected = match linkage {
+                        Linkage::Single => across.fold(f64::INFINITY, f64::min),
+                        Linkage::Complete => across.fold(0.0, f64::max),
+                        Linkage::Average => across.sum::<f64>() / (left.len() * right.len()) as f64,
+                        _ => (2.0 * (squares(&[left, right].concat()) - squares(left) - squares(right))).sqrt(),
+                    };
+                    prop_assert!(close(node.height, expected, 1e-8), "{linkage:?}");
+                }
+            }
+        }
+    }
+}

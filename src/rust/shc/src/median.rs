@@ -106,3 +106,32 @@ impl Tally {
         }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::gaussian;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(numeric::seeded_cases!(60))]
+
+        #[test]
+        fn equals_the_middle_of_the_sorted_values(n in 1..400_usize, p in 1..90_usize, tied: bool, seed: u64) {
+            let round = |value: f64| if tied { value.round() } else { value };
+            let entries: Vec<f64> = gaussian(n, p, seed).into_iter().map(round).collect();
+            let centres: Vec<f64> = gaussian(1, p, !seed).into_iter().map(round).collect();
+            let mut sorted: Vec<f64> = (0..n * p).map(|i| (entries[i] - centres[i % p]).abs()).collect();
+            sorted.sort_by(f64::total_cmp);
+            let found = median(&entries, &centres, |x, centre| (x - centre).abs(), &Progress::default());
+            prop_assert_eq!(found, Ok((sorted[(n * p - 1) / 2] + sorted[n * p / 2]) / 2.0));
+        }
+    }
+
+    #[test]
+    fn survives_a_misleading_sample() {
+        let entries = std::cell::RefCell::new(vec![1.0; 5000]);
+        bracket(5000, |i| std::mem::replace(&mut entries.borrow_mut()[i], 9.0));
+        assert_eq!(median(&entries.borrow(), &[0.0], |x, _| x, &Progress::default()), Ok(1.0));
+    }
+}

@@ -7,6 +7,8 @@ use crate::lanes::{LANES, Lanes, Real};
 
 /// Columns compared at a time, so that both panels' share stays in the first-level cache.
 const COLUMN_RUN: usize = 128;
+/// Rows whose sums are kept in registers at once.
+const TILE: usize = 4;
 
 /// A matrix with points in rows. Panel `i` holds rows `16 i ..`, one `Lanes` per column; rows
 /// past the last are zero. Columns past the first `dense` form a lower triangle, and those that
@@ -74,9 +76,9 @@ impl<T: Real> Panels<T> {
     }
 
     /// `out[r][l]` folds `step` over the columns, in order, for row `r` of panel `a` and row `l`
-    /// of panel `b`. `TILE` rows of `a` are kept in registers at once.
+    /// of panel `b`.
     #[inline(always)]
-    pub fn compare<const TILE: usize>(&self, a: usize, b: usize, step: impl Fn(T, T, T) -> T) -> [Lanes<T>; LANES] {
+    pub fn compare(&self, a: usize, b: usize, step: impl Fn(T, T, T) -> T) -> [Lanes<T>; LANES] {
         let mut out = [Lanes::default(); LANES];
         let tiles = self.height(a).div_ceil(TILE);
         for (left, right) in self.panel(a).chunks(COLUMN_RUN).zip(self.panel(b).chunks(COLUMN_RUN)) {
@@ -102,8 +104,10 @@ impl<T: Real> Panels<T> {
     /// digits unless the points lie about the origin.
     #[inline(always)]
     pub fn cluster_index(&self, second: &[bool], sums: &mut Vec<[Lanes<T>; 2]>) -> f64 {
-        sums.clear();
         sums.resize(self.columns, Default::default());
+        for pair in sums.iter_mut() {
+            *pair = [Lanes::splat(T::zero()); 2];
+        }
         let mut squares = 0.0;
         for (panel, sides) in second.chunks(LANES).enumerate() {
             let mut chosen = Lanes::<T>::default();

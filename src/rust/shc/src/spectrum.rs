@@ -2,13 +2,15 @@
 
 use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder, aview1};
 use numeric::linalg::{self, Write};
-use numeric::{Progress, memory, simd};
+use numeric::{Progress, memory, parallel, simd};
 
 use crate::distance::{Pairs, squared_euclidean};
 use crate::error::Error;
 
 /// Rows centred at a time, when there are more rows than columns.
 const BAND: usize = 256;
+/// A matrix up to this size is decomposed too quickly to need interrupting.
+const QUICK_SIDE: usize = 800;
 
 /// Squared Euclidean distances that are already known, and which of their rows form the group.
 pub type Known<'a> = Option<(&'a Pairs, &'a [usize])>;
@@ -35,12 +37,15 @@ pub fn spectrum(
         Some((squares, members)) => row_products(squares, members),
         None => row_products(&squared_euclidean(rows, progress)?, &Vec::from_iter(0..n)),
     };
-    let (mut values, vectors) = if with_scores {
-        linalg::eigen(products.view()).map(|(values, vectors)| (values, Some(vectors)))
-    } else {
-        linalg::eigenvalues(products.view()).map(|values| (values, None))
-    }
-    .ok_or(Error::NoConvergence)?;
+    let decompose = move || {
+        if with_scores {
+            linalg::eigen(products.view()).map(|(values, vectors)| (values, Some(vectors)))
+        } else {
+            linalg::eigenvalues(products.view()).map(|values| (values, None))
+        }
+    };
+    let decomposed = if n.min(p) > QUICK_SIDE { parallel::abandonable(progress, decompose)? } else { decompose() };
+    let (mut values, vectors) = decomposed.ok_or(Error::NoConvergence)?;
     values.truncate(n - 1);
     values.iter_mut().for_each(|value| *value = value.max(0.0));
     let scores = vectors.map(|mut vectors| {
@@ -82,4 +87,30 @@ fn row_products(squares: &Pairs, members: &[usize]) -> Array2<f64> {
         }
     }
     Array2::from_shape_vec((n, n).f(), products).expect("one value for each pair")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rows::column_means;
+    use crate::testing::{close, gaussian};
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(numeric::seeded_cases!(30))]
+
+        #[test]
+        fn matches_the_singular_values_of_the_centred_rows(n in 3..40_usize, p in 1..60_usize, seed: u64) {
+            let x = gaussian(n, p, seed) + 1e4;
+            let means = column_means(x.view());
+            let found = spectrum(x.view(), &means, None, true, &Progress::default()).unwrap();
+            let (_, singular, _) = linalg::svd((&x - &aview1(&means)).view()).unwrap();
+            let scores = found.scores.unwrap();
+            prop_assert_eq!((found.variances.len(), scores.dim()), (p.min(n - 1), (n, p.min(n))));
+            for ((&variance, singular), score) in found.variances.iter().zip(singular).zip(scores.columns()) {
+                prop_assert!(close(variance, singular * singular / (n - 1) as f64, 1e-9));
+                prop_assert!(close(variance, score.var(1.0), 1e-9));
+            }
+        }
+    }
 }

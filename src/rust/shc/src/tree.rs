@@ -126,3 +126,24 @@ impl Tree {
         of_nodes
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_nodes_from_the_root() {
+        let tree = Tree::new(vec![[-2, -4], [-1, 1], [-3, 2]], vec![1.0, 2.0, 3.0]).unwrap();
+        assert_eq!(tree.order(), [2, 0, 1, 3]);
+        assert_eq!(tree.sides(1), [&[0][..], &[1, 3]]);
+        assert_eq!(tree.nodes()[2].parent, Some(1));
+        assert_eq!(tree.midpoints(&[2.0, 3.0, 1.0, 4.0]), [1.875, 2.75, 3.5]);
+    }
+
+    #[test]
+    fn refuses_merges_that_are_not_a_tree() {
+        for last in [[-1, 1], [1, 1], [-3, 2], [-4, 1], [0, 1], [i32::MIN, 1]] {
+            assert_eq!(Tree::new(vec![[-1, -2], last], vec![1.0, 2.0]).err(), Some(Error::MalformedTree));
+        }
+    }
+}

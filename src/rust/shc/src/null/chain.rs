@@ -3,6 +3,9 @@
 //! A merge rewrites one row of the matrix and not its column, whose scattered writes would cost
 //! more than everything else. A row catches up on the clusters made since it was last read.
 
+use numeric::lanes::Simd;
+use numeric::with_lanes;
+
 use super::square::Square;
 use crate::lanes::{LANES, Lanes};
 use crate::linkage::Merge;
@@ -25,15 +28,14 @@ pub struct Chain {
 impl Chain {
     /// Returns the height of the last merge, and marks the rows on one side of it in `second`.
     /// The linkage must be reducible and the dissimilarities non-negative.
-    #[inline(always)]
     pub fn top_split(&mut self, n: usize, square: &mut Square, linkage: Linkage, second: &mut Vec<bool>) -> f32 {
         self.reset(n, square);
         let mut height = 0.0;
-        while self.merges.len() < n - 1 {
-            let (a, b) = self.next_pair(square);
+        with_lanes!(|simd| for _ in 1..n {
+            let (a, b) = self.next_pair(simd, square);
             height = *entry(square, a, b);
             self.merge(square, linkage, a.min(b), a.max(b), height);
-        }
+        });
         second.clear();
         second.resize(n, false);
         second[self.merges[n - 2][1]] = true;
@@ -61,12 +63,12 @@ impl Chain {
 
     /// Extends the chain until two clusters are each other's nearest, and takes them off it.
     #[inline(always)]
-    fn next_pair(&mut self, square: &mut Square) -> (usize, usize) {
+    fn next_pair<S: Simd>(&mut self, simd: S, square: &mut Square) -> (usize, usize) {
         // Slot 0 always holds a cluster, since a merge keeps the earlier slot.
         let mut tip = self.chain.pop().unwrap_or(0);
         loop {
             self.catch_up(square, tip);
-            let nearest = self.nearest(square, tip);
+            let nearest = self.nearest(simd, square, tip);
             self.on_chain[tip] = false;
             // This is the link before the tip, unless a tie or rounding has closed a longer loop.
             if self.on_chain[nearest] {
@@ -88,28 +90,33 @@ impl Chain {
     #[inline(always)]
     fn catch_up(&mut self, square: &mut Square, slot: usize) {
         let seen = std::mem::replace(&mut self.seen[slot], self.merges.len() as u32);
-        for &(cluster, merge) in self.made.iter().rev() {
-            if merge <= seen {
-                break;
-            }
-            *entry(square, slot, cluster as usize) = *entry(square, cluster as usize, slot);
+        let (values, stride) = (square.values.as_mut_slice(), square.stride);
+        let (row, column, lane) = (slot * stride, slot / LANES, slot % LANES);
+        for &(cluster, _) in self.made.iter().rev().take_while(|&&(_, merge)| merge > seen) {
+            let cluster = cluster as usize;
+            values[row + cluster / LANES][cluster % LANES] = values[cluster * stride + column][lane];
         }
     }
 
-    /// Non-negative floats are in the same order as their bits.
+    /// The first of the nearest. Non-negative floats are in the same order as their bits.
     #[inline(always)]
-    fn nearest(&self, square: &Square, slot: usize) -> usize {
+    fn nearest<S: Simd>(&self, simd: S, square: &Square, slot: usize) -> usize {
+        const FIRST_SLOTS: [f32; LANES] = [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
         let row = &square.values[slot * square.stride..][..self.vacant.len()];
-        let (mut least, mut place) = (Lanes::splat(u32::MAX), Lanes::splat(0_u32));
-        let mut slots = Lanes::from_fn(|lane| lane as u32);
+        let none = simd.splat_f32s(f32::INFINITY);
+        let (mut least, mut place) = (simd.transmute_u32s_f32s(none), none);
+        let mut slots = S::as_simd_f32s(&FIRST_SLOTS).0[0];
         for (values, vacant) in row.iter().zip(&self.vacant) {
-            let bits = values.zip(*vacant, |value, vacant| value.to_bits() | vacant);
-            place = Lanes::from_fn(|lane| if bits[lane] < least[lane] { slots[lane] } else { place[lane] });
-            least = least.zip(bits, u32::min);
-            slots = slots.map(|slot| slot + LANES as u32);
+            for (&values, &vacant) in S::as_simd_f32s(&values.0).0.iter().zip(S::as_simd_u32s(&vacant.0).0) {
+                let bits = simd.or_u32s(simd.transmute_u32s_f32s(values), vacant);
+                place = simd.select_f32s(simd.less_than_u32s(bits, least), slots, place);
+                least = simd.min_u32s(bits, least);
+                slots = simd.add_f32s(slots, simd.splat_f32s(S::F32_LANES as f32));
+            }
         }
-        let overall = minimum(least);
-        minimum(least.zip(place, |least, place| if least == overall { place } else { u32::MAX })) as usize
+        let least = simd.transmute_f32s_u32s(least);
+        let overall = simd.splat_f32s(simd.reduce_min_f32s(least));
+        simd.reduce_min_f32s(simd.select_f32s(simd.equal_f32s(least, overall), place, none)) as u32 as usize
     }
 
     #[inline(always)]
@@ -155,15 +162,6 @@ impl Chain {
 #[inline(always)]
 fn entry(square: &mut Square, row: usize, column: usize) -> &mut f32 {
     &mut square.values[row * square.stride + column / LANES][column % LANES]
-}
-
-#[inline(always)]
-fn minimum(values: Lanes<u32>) -> u32 {
-    let mut least = u32::MAX;
-    for lane in 0..LANES {
-        least = least.min(values[lane]);
-    }
-    least
 }
 
 #[inline(always)]

@@ -45,3 +45,20 @@ pub fn sin(x: f32) -> f32 {
 pub fn cos(x: f32) -> f32 {
     polynomial(x * x, [-1.0 / 3_628_800.0, 1.0 / 40_320.0, -1.0 / 720.0, 1.0 / 24.0, -0.5, 1.0])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn errors_are_within_a_few_parts_in_a_million() {
+        for step in 1..2000 {
+            let x = (step as f32 / 100.0 - 10.0).exp();
+            assert!((ln(x) - x.ln()).abs() < 2e-6);
+            assert!((pow(x, 2.5) / x.powf(2.5) - 1.0).abs() < 1e-5);
+            let angle = (step as f32 / 2000.0 - 0.5) * std::f32::consts::PI;
+            assert!((sin(angle) - angle.sin()).abs() < 1e-6 && (cos(angle) - angle.cos()).abs() < 1e-6);
+        }
+        assert!(pow(0.0, 0.5) < 1e-18);
+    }
+}

@@ -1,6 +1,6 @@
 //! The square matrix of dissimilarities within one draw, in single precision.
 
-use numeric::Progress;
+use numeric::{Progress, parallel};
 
 use super::sampler::{Detail, Sampler};
 use super::single;
@@ -12,6 +12,8 @@ use crate::panels::Panels;
 
 /// Up to this many columns, computing a block twice is quicker than transposing it.
 const SHALLOW: usize = 24;
+/// Panels that stay in cache while the others stream past them.
+const BAND: usize = 3;
 
 impl Metric {
     pub(super) fn detail(self) -> Detail {
@@ -25,7 +27,7 @@ impl Metric {
     /// Whether [`Square::fill`] can compute it without leaving the range of `f32`.
     pub(super) fn fits_single_precision(self) -> bool {
         match self {
-            Self::Minkowski(power) => (0.5..=10.0).contains(&power),
+            Self::Minkowski(power) => (0.5..=20.0).contains(&power),
             other => other != Self::Binary,
         }
     }
@@ -169,20 +171,25 @@ impl Square {
     ) -> Result<(), Error> {
         let mirror = points.columns() > SHALLOW;
         let stride = self.stride;
-        for a in 0..points.count() {
-            if a % 4 == 3 {
+        for band in parallel::blocks(points.count(), BAND) {
+            if band.start > 0 {
                 progress.check()?;
             }
-            for b in 0..if mirror { a + 1 } else { points.count() } {
-                let mut block = points.compare::<4>(a, b, step);
-                for (lane, sums) in block.iter_mut().enumerate().take(points.height(a)) {
-                    let row = a * LANES + lane;
-                    let values = finish(self, row, b, *sums);
-                    *sums = if self.squared { values * values } else { values };
-                    self.values[row * stride + b] = *sums;
-                }
-                if mirror && b < a {
-                    transpose(&block, |lane, values| self.values[(b * LANES + lane) * stride + a] = values);
+            for b in 0..if mirror { band.end } else { points.count() } {
+                for a in if mirror { band.start.max(b) } else { band.start }..band.end {
+                    let mut block = points.compare(a, b, step);
+                    for (lane, sums) in block.iter_mut().enumerate().take(points.height(a)) {
+                        let row = a * LANES + lane;
+                        let values = finish(self, row, b, *sums);
+                        *sums = if self.squared { values * values } else { values };
+                        self.values[row * stride + b] = *sums;
+                    }
+                    if mirror && b < a {
+                        transpose(&mut block);
+                        for (lane, values) in block.iter().enumerate() {
+                            self.values[(b * LANES + lane) * stride + a] = *values;
+                        }
+                    }
                 }
             }
         }

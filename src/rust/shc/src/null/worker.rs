@@ -100,7 +100,7 @@ impl<'a> Worker<'a> {
             Route::Chain => {
                 let squared = linkage == Linkage::WardD2;
                 let scale = self.fill_square(sampler, squared)?;
-                let top = f64::from(vectorized!(self.chain.top_split(n, &mut self.square, linkage, &mut self.second)));
+                let top = f64::from(self.chain.top_split(n, &mut self.square, linkage, &mut self.second));
                 return Ok(scale * if squared { top.sqrt() } else { top });
             }
             Route::Agglomerate => {
