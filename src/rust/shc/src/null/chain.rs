@@ -6,6 +6,7 @@
 use numeric::lanes::Simd;
 use numeric::with_lanes;
 
+use super::nearest::{first_least, occupy};
 use super::square::Square;
 use crate::lanes::{LANES, Lanes};
 use crate::linkage::Merge;
@@ -51,8 +52,7 @@ impl Chain {
         refill(&mut self.on_chain, n, false);
         refill(&mut self.seen, n, 0);
         refill(&mut self.sizes, width, Lanes::splat(1.0));
-        refill(&mut self.vacant, width, Lanes::splat(0));
-        self.vacant[width - 1].0[n - (width - 1) * LANES..].fill(u32::MAX);
+        occupy(&mut self.vacant, n);
         self.chain.clear();
         self.made.clear();
         self.merges.clear();
@@ -68,7 +68,7 @@ impl Chain {
         let mut tip = self.chain.pop().unwrap_or(0);
         loop {
             self.catch_up(square, tip);
-            let nearest = self.nearest(simd, square, tip);
+            let nearest = first_least(simd, &square.values[tip * square.stride..], &self.vacant);
             self.on_chain[tip] = false;
             // This is the link before the tip, unless a tie or rounding has closed a longer loop.
             if self.on_chain[nearest] {
@@ -96,27 +96,6 @@ impl Chain {
             let cluster = cluster as usize;
             values[row + cluster / LANES][cluster % LANES] = values[cluster * stride + column][lane];
         }
-    }
-
-    /// The first of the nearest. Non-negative floats are in the same order as their bits.
-    #[inline(always)]
-    fn nearest<S: Simd>(&self, simd: S, square: &Square, slot: usize) -> usize {
-        const FIRST_SLOTS: [f32; LANES] = [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
-        let row = &square.values[slot * square.stride..][..self.vacant.len()];
-        let none = simd.splat_f32s(f32::INFINITY);
-        let (mut least, mut place) = (simd.transmute_u32s_f32s(none), none);
-        let mut slots = S::as_simd_f32s(&FIRST_SLOTS).0[0];
-        for (values, vacant) in row.iter().zip(&self.vacant) {
-            for (&values, &vacant) in S::as_simd_f32s(&values.0).0.iter().zip(S::as_simd_u32s(&vacant.0).0) {
-                let bits = simd.or_u32s(simd.transmute_u32s_f32s(values), vacant);
-                place = simd.select_f32s(simd.less_than_u32s(bits, least), slots, place);
-                least = simd.min_u32s(bits, least);
-                slots = simd.add_f32s(slots, simd.splat_f32s(S::F32_LANES as f32));
-            }
-        }
-        let least = simd.transmute_f32s_u32s(least);
-        let overall = simd.splat_f32s(simd.reduce_min_f32s(least));
-        simd.reduce_min_f32s(simd.select_f32s(simd.equal_f32s(least, overall), place, none)) as u32 as usize
     }
 
     #[inline(always)]

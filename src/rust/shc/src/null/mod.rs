@@ -1,9 +1,11 @@
 //! The null distribution of the indices: draws, their top splits, and p-values.
 
 mod chain;
+mod nearest;
 mod normals;
 mod sampler;
 mod single;
+mod spanning;
 mod square;
 #[cfg(test)]
 mod tests;

@@ -2,6 +2,7 @@
 
 use ndarray::Array1;
 use proptest::prelude::*;
+use proptest::test_runner::TestCaseResult;
 
 use super::*;
 use crate::distance::dissimilarities;
@@ -39,15 +40,25 @@ proptest! {
         // Canberra distances between a few signed coordinates tie.
         let noise = if metric == Canberra { 2.0 } else { noise };
         let p = if metric == Canberra { p + 40 } else { p };
-        let covariance = NullCovariance::new(vec![30.0, 9.0], p, noise, Estimator::Hard);
-        let sampler = Sampler::new(n, &covariance, metric.detail());
-        let progress = Progress::default();
-        let mut worker = Worker::new(&options, Route::choose(&options, false), 1, None, &progress);
-        let mut found = [0.0; 2];
-        worker.draw(&sampler, &mut random::stream(seed, &[]), &mut found).unwrap();
-        let expected = plain_indices(&worker.coordinates(&sampler), &options);
-        prop_assert!(close(found[0], expected[0], 1e-4) && close(found[1], expected[1], 1e-4), "{found:?} {expected:?}");
+        splits_as_in_double_precision(n, p, noise, &options, seed)?;
     }
+
+    #[test]
+    fn so_does_a_narrow_draw_under_single_linkage(n in 3..200_usize, p in 1..34_usize, seed: u64) {
+        splits_as_in_double_precision(n, p, 2.0, &tree_options(Metric::Euclidean, Linkage::Single, 1), seed)?;
+    }
+}
+
+fn splits_as_in_double_precision(n: usize, p: usize, noise: f64, options: &Options, seed: u64) -> TestCaseResult {
+    let covariance = NullCovariance::new(vec![30.0, 9.0], p, noise, Estimator::Hard);
+    let sampler = Sampler::new(n, &covariance, options.metric.detail());
+    let progress = Progress::default();
+    let mut worker = Worker::new(options, Route::choose(options, false), 1, None, &progress);
+    let mut found = [0.0; 2];
+    worker.draw(&sampler, &mut random::stream(seed, &[]), &mut found).unwrap();
+    let expected = plain_indices(&worker.coordinates(&sampler), options);
+    prop_assert!(close(found[0], expected[0], 1e-4) && close(found[1], expected[1], 1e-4), "{found:?} {expected:?}");
+    Ok(())
 }
 
 #[test]

@@ -6,12 +6,13 @@ use numeric::{Progress, vectorized};
 
 use super::chain::Chain;
 use super::sampler::Sampler;
+use super::spanning::{NARROW, Spanning};
 use super::square::Square;
 use crate::distance::{Pairs, custom_dissimilarities, dissimilarities};
 use crate::error::Error;
 use crate::lanes::{LANES, Lanes};
 use crate::linkage::agglomerate;
-use crate::options::{CustomMetric, Linkage, Options, Test};
+use crate::options::{CustomMetric, Linkage, Metric, Options, Test};
 use crate::panels::Panels;
 use crate::two_means::TwoMeans;
 
@@ -60,6 +61,7 @@ pub struct Worker<'a> {
     pub(super) points: Panels<f32>,
     square: Square,
     chain: Chain,
+    spanning: Spanning,
     two_means: TwoMeans<f32>,
     second: Vec<bool>,
     sums: Vec<[Lanes<f32>; 2]>,
@@ -73,8 +75,8 @@ impl<'a> Worker<'a> {
         custom: Option<CustomMetric<'a>>,
         progress: &'a Progress,
     ) -> Self {
-        let (points, square, chain, two_means, second, sums) = Default::default();
-        Self { options, route, starts, custom, progress, points, square, chain, two_means, second, sums }
+        let (points, square, chain, spanning, two_means, second, sums) = Default::default();
+        Self { options, route, starts, custom, progress, points, square, chain, spanning, two_means, second, sums }
     }
 
     /// Makes one draw and writes its index under each test.
@@ -97,6 +99,12 @@ impl<'a> Worker<'a> {
         let n = sampler.rows;
         let (pairs, scale) = match self.route {
             Route::NoTree => return Ok(f64::NAN),
+            Route::Chain
+                if (metric, linkage) == (Metric::Euclidean, Linkage::Single) && sampler.columns() <= NARROW =>
+            {
+                let top = self.spanning.top_split(&self.points, &mut self.second, self.progress)?;
+                return Ok(sampler.scale * f64::from(top));
+            }
             Route::Chain => {
                 let squared = linkage == Linkage::WardD2;
                 let scale = self.fill_square(sampler, squared)?;
