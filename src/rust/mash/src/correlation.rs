@@ -125,7 +125,7 @@ fn expect(
     let mixtures = [0.0, options.threshold].map(|threshold| Mixture::new(&components, weights, threshold));
     let blocks = parallel::blocks(data.tests(), data.tests().div_ceil(256).next_multiple_of(BLOCK));
     let parts = parallel::try_map_with(blocks, Bump::new, |arena, rows| {
-        with_lanes!(|simd| expect_block(simd, &model, &mixtures, rows, arena, progress))
+        expect_block(&model, &mixtures, rows, arena, progress)
     })?;
     let (log_likelihood, mut bracket) = parts.into_iter().reduce(|a, b| (a.0 + b.0, a.1 + b.1)).unwrap_or_default();
     if !log_likelihood.is_finite() {
@@ -142,8 +142,19 @@ fn expect(
     Ok((log_likelihood, next))
 }
 
+#[inline(never)]
+fn expect_block(
+    model: &Model,
+    mixtures: &[Mixture; 2],
+    rows: Range<usize>,
+    arena: &mut Bump,
+    progress: &Progress,
+) -> Result<(f64, Array2<f64>), Error> {
+    with_lanes!(|simd| expect_tiles(simd, model, mixtures, rows, arena, progress))
+}
+
 #[inline(always)]
-fn expect_block<S: Simd>(
+fn expect_tiles<S: Simd>(
     simd: S,
     model: &Model,
     [whole, active]: &[Mixture; 2],

@@ -5,6 +5,7 @@ use crate::data::{Baseline, Data, Groups, MISSING_ERROR, Member};
 use bumpalo::Bump;
 use ndarray::{ArrayView1, ArrayView2};
 use numeric::lanes::{Lanes, Operand, Simd};
+use numeric::with_lanes;
 use std::f64::consts::TAU;
 
 pub(crate) struct Tile<'a, S: Simd> {
@@ -95,9 +96,14 @@ impl<'a, S: Simd> Tile<'a, S> {
             self.estimates[c] = self.gather(&self.data.estimates, c);
         }
         if !same_errors {
-            self.load_precision(arena);
+            self.change_errors(arena);
         }
         self.update_score();
+    }
+
+    #[inline(never)]
+    fn change_errors(&mut self, arena: &Bump) {
+        with_lanes!(self.simd => self.load_precision(arena));
     }
 
     /// Takes the estimates as departures from `mean`.

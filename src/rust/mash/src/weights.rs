@@ -69,9 +69,9 @@ impl Likelihoods<'_> {
             let projector = Projector::new(&self.model, &tile, false, &tile_arena);
             for family in families {
                 pattern_arena.reset();
-                let mut projection = projector.project(family.pattern, &pattern_arena);
-                for component in &family.components {
-                    let (value, out) = (projection.log_likelihood(&tile, component), &mut out[component.slot][first..]);
+                let (_, logs) = projector.evaluate(family, &pattern_arena);
+                for (component, value) in family.components.iter().zip(logs) {
+                    let out = &mut out[component.slot][first..];
                     if members.len() == width {
                         out[..width].copy_from_slice(value.as_slice());
                     } else {

@@ -25,8 +25,8 @@ macro_rules! with_lanes {
             }
         }
     };
-    // Enables a known instruction set again, as is needed inside a closure or on another thread.
-    ($simd:ident => $body:expr) => {
+    // Enables a known instruction set again, as is needed in a closure or in a function that is not inlined.
+    ($simd:expr => $body:expr) => {
         $crate::lanes::enable(
             $simd,
             #[inline(always)]
@@ -97,7 +97,8 @@ impl<S: Simd> Neg for Lanes<S> {
 
     #[inline(always)]
     fn neg(self) -> Self {
-        self.with(self.simd.neg_f64s(self.value))
+        // pulp's own negation is not always inlined.
+        self * -1.0
     }
 }
 

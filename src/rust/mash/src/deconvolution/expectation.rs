@@ -7,7 +7,7 @@ use crate::tile::Tile;
 use bumpalo::Bump;
 use ndarray::{Array1, Array2, ArrayView2};
 use numeric::lanes::{Lanes, Simd};
-use numeric::{Halt, Progress};
+use numeric::{Halt, Progress, with_lanes};
 
 /// Sums over tests, weighted by one component's responsibilities.
 pub(super) struct ComponentSums {
@@ -50,8 +50,33 @@ pub(super) struct Reduced<S: Simd> {
 }
 
 impl<S: Simd> Reduced<S> {
-    #[inline(always)]
+    #[inline(never)]
     pub fn new(
+        simd: S,
+        data: &Data,
+        groups: &Groups,
+        members: &[Member],
+        components: &[Subspace],
+        test_weights: Option<ArrayView2<f64>>,
+        progress: &Progress,
+    ) -> Result<Self, Halt> {
+        with_lanes!(simd => Self::reduce(simd, data, groups, members, components, test_weights, progress))
+    }
+
+    /// Adds these tests to `sums`.
+    #[inline(never)]
+    pub fn expect(
+        &self,
+        components: &[Subspace],
+        update: Update,
+        sums: &mut Sums,
+        progress: &Progress,
+    ) -> Result<(), Halt> {
+        with_lanes!(self.simd => self.accumulate(components, update, sums, progress))
+    }
+
+    #[inline(always)]
+    fn reduce(
         simd: S,
         data: &Data,
         groups: &Groups,
@@ -94,7 +119,7 @@ impl<S: Simd> Reduced<S> {
     }
 
     #[inline(always)]
-    pub fn expect(
+    fn accumulate(
         &self,
         components: &[Subspace],
         update: Update,

@@ -114,7 +114,9 @@ fn iterate<S: Simd>(
     let in_flight = 8.0 * (BLOCK * parallel::threads() + 64) as f64 * (ranks + squares);
     memory::require(if bytes <= CACHE { bytes + in_flight } else { in_flight }, "the deconvolution")?;
 
-    let reduce = |members, components: &[Subspace]| with_lanes!(simd => Reduced::new(simd, data, &groups, members, components, options.test_weights, progress));
+    let reduce = |members, components: &[Subspace]| {
+        Reduced::new(simd, data, &groups, members, components, options.test_weights, progress)
+    };
     let mut blocks: Vec<_> = members.chunks(BLOCK).map(|members| (members, None)).collect();
     let run = blocks.len().div_ceil(32);
     let mut previous = f64::NEG_INFINITY;
@@ -124,7 +126,7 @@ fn iterate<S: Simd>(
             let mut sums = Sums::new(components);
             for (members, cached) in blocks {
                 let reduced = cached.take().map_or_else(|| reduce(*members, components), Ok)?;
-                with_lanes!(simd => reduced.expect(components, options.update, &mut sums, progress))?;
+                reduced.expect(components, options.update, &mut sums, progress)?;
                 *cached = (bytes <= CACHE).then_some(reduced);
             }
             Ok::<_, Error>(sums)

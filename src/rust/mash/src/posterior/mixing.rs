@@ -1,6 +1,6 @@
 //! The posterior of one tile: weigh the components, then mix their posteriors.
 
-use super::moments::{Joint, Marginal};
+use super::moments::{Joint, Marginal, z_score};
 use super::samples::Sampler;
 use super::transformation::Transformation;
 use crate::batch::{dot, normalise_logs, zeros};
@@ -9,6 +9,7 @@ use crate::projection::{Projection, Projector};
 use crate::tile::Tile;
 use bumpalo::Bump;
 use numeric::lanes::{Lanes, Simd};
+use numeric::with_lanes;
 
 /// A component of rank two or more is skipped for tests that give it less weight than this.
 const NEGLIGIBLE: f64 = 1e-14;
@@ -53,6 +54,7 @@ pub(crate) struct Summaries<'t, S: Simd> {
     pub marginals: &'t mut [Marginal<S>],
     pub joint: Option<Joint<'t, S>>,
     pub sampler: Option<Sampler<'t, S>>,
+    tails: &'t mut [Lanes<S>],
 }
 
 /// Every component of a model, seen through one tile.
@@ -85,17 +87,29 @@ impl<'t, S: Simd> Evaluation<'t, S> {
         let log_likelihoods =
             zeros(tile.simd, arena, model.families.iter().map(|family| family.components.len()).sum());
         for (projection, family) in projections.iter_mut().zip(&model.families) {
-            *projection = projector.project(family.pattern, arena);
-            for component in &family.components {
-                log_likelihoods[component.slot] = projection.log_likelihood(tile, component);
+            let logs;
+            (*projection, logs) = projector.evaluate(family, arena);
+            for (component, &log) in family.components.iter().zip(logs) {
+                log_likelihoods[component.slot] = log;
             }
         }
         Self { model, tile, wanted, projections, log_likelihoods }
     }
 
     /// Mixes the members of `mixture` by their posterior weights `shares`. `identity` is the identity on the effects.
-    #[inline(always)]
+    #[inline(never)]
     pub fn mix(
+        self,
+        mixture: &Mixture,
+        shares: &[Lanes<S>],
+        identity: &Transformation,
+        arena: &'t Bump,
+    ) -> Summaries<'t, S> {
+        with_lanes!(self.tile.simd => self.mix_families(mixture, shares, identity, arena))
+    }
+
+    #[inline(always)]
+    fn mix_families(
         self,
         mixture: &Mixture,
         shares: &[Lanes<S>],
@@ -124,6 +138,7 @@ impl<'t, S: Simd> Evaluation<'t, S> {
             marginals: arena.alloc_slice_fill_copy(if wanted.marginals { size } else { 0 }, Marginal::new(simd)),
             joint: if wanted.covariance { Some(Joint::new(simd, size, arena)) } else { None },
             sampler: wanted.samples.map(|(seed, count)| Sampler::new(tile, weights, seed, count, size, arena)),
+            tails: zeros(simd, arena, if wanted.marginals { size } else { 0 }),
         };
         let (means, variances, centre) =
             (zeros(simd, arena, size), zeros(simd, arena, size), zeros(simd, arena, tile.size));
@@ -134,7 +149,7 @@ impl<'t, S: Simd> Evaluation<'t, S> {
                 let mut along = Marginal::new(simd);
                 for component in &family.components {
                     let (mean, variance) = line.posterior(component);
-                    along.add(weights[component.slot], mean, variance);
+                    along.add(weights[component.slot], mean, variance, z_score(mean, variance).normal_tail());
                 }
                 for (marginal, &multiple) in out.marginals.iter_mut().zip(line.direction) {
                     marginal.add_multiple(&along, multiple);
@@ -192,11 +207,20 @@ impl<'t, S: Simd> Evaluation<'t, S> {
 impl<S: Simd> Summaries<'_, S> {
     #[inline(always)]
     fn add(&mut self, weight: Lanes<S>, means: &[Lanes<S>], variances: &[Lanes<S>], is_atom: bool) {
-        for ((marginal, &mean), &variance) in self.marginals.iter_mut().zip(means).zip(variances) {
-            if is_atom {
+        if is_atom {
+            for marginal in self.marginals.iter_mut() {
                 marginal.zero += weight;
-            } else {
-                marginal.add(weight, mean, variance);
+            }
+        } else {
+            // Three short loops overlap their long chains of dependent instructions better than one.
+            for ((tail, &mean), &variance) in self.tails.iter_mut().zip(means).zip(variances) {
+                *tail = z_score(mean, variance);
+            }
+            for tail in self.tails.iter_mut() {
+                *tail = tail.normal_tail();
+            }
+            for (q, (marginal, &tail)) in self.marginals.iter_mut().zip(&*self.tails).enumerate() {
+                marginal.add(weight, means[q], variances[q], tail);
             }
         }
         if let Some(joint) = &mut self.joint {

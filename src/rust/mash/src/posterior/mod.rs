@@ -77,11 +77,7 @@ pub fn posterior(
     };
     let blocks = parallel::blocks(data.tests(), BLOCK).map(|rows| (outputs.take_rows(rows.len()), rows));
     progress.start(data.tests());
-    parallel::try_map_with(blocks, Bump::new, |arena, (mut outputs, rows)| {
-        with_lanes!(|simd| job.fill(simd, rows.clone(), &mut outputs, arena))?;
-        Ok(progress.advance(rows.len())?)
-    })
-    .map(drop)
+    parallel::try_map_with(blocks, Bump::new, |arena, (mut outputs, rows)| job.run(rows, &mut outputs, arena)).map(drop)
 }
 
 /// The weights without the first component, renormalised; all zero if they are not `wanted`.
@@ -103,6 +99,12 @@ struct Job<'a, 'o> {
 }
 
 impl Job<'_, '_> {
+    #[inline(never)]
+    fn run(&self, rows: Range<usize>, out: &mut Outputs, arena: &mut Bump) -> Result<(), Error> {
+        with_lanes!(|simd| self.fill(simd, rows.clone(), out, arena))?;
+        Ok(self.progress.advance(rows.len())?)
+    }
+
     #[inline(always)]
     fn fill<S: Simd>(&self, simd: S, rows: Range<usize>, out: &mut Outputs, arena: &mut Bump) -> Result<(), Error> {
         let model = &self.model;

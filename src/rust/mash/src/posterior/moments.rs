@@ -5,6 +5,11 @@ use crate::batch::{add_multiple, dot, zeros};
 use bumpalo::Bump;
 use numeric::lanes::{Lanes, Simd};
 
+#[inline(always)]
+pub(crate) fn z_score<S: Simd>(mean: Lanes<S>, variance: Lanes<S>) -> Lanes<S> {
+    mean / variance.max(f64::MIN_POSITIVE).sqrt()
+}
+
 /// The mixture of one quantity. `weight`, `mean` and `squares` leave out the atom at zero until [`Marginal::finish`].
 #[derive(Clone, Copy)]
 pub(crate) struct Marginal<S: Simd> {
@@ -23,12 +28,12 @@ impl<S: Simd> Marginal<S> {
         Self { weight: zero, mean: zero, squares: zero, negative: zero, positive: zero, zero }
     }
 
-    /// Adds a normal component, which is an atom at zero if it has no variance.
+    /// Adds a normal component, which is an atom at zero if it has no variance. `tail` is that of its [`z_score`].
     #[inline(always)]
-    pub fn add(&mut self, weight: Lanes<S>, mean: Lanes<S>, variance: Lanes<S>) {
+    pub fn add(&mut self, weight: Lanes<S>, mean: Lanes<S>, variance: Lanes<S>, tail: Lanes<S>) {
         let atom = variance.if_below(f64::MIN_POSITIVE, weight, 0.0);
         let weight = weight - atom;
-        let small = weight * (mean / variance.max(f64::MIN_POSITIVE).sqrt()).normal_tail();
+        let small = weight * tail;
         let large = weight - small;
         self.zero += atom;
         self.negative += mean.if_below(0.0, large, small);

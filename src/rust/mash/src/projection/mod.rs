@@ -20,11 +20,13 @@ pub(crate) use line::Line;
 pub(crate) use ridge::{ErrorBasis, Ridge};
 pub(crate) use spectral::Spectral;
 
-use crate::model::{Component, Model};
+use crate::batch::zeros;
+use crate::model::{Component, Family, Model};
 use crate::pattern::Shape;
 use crate::tile::Tile;
 use bumpalo::Bump;
 use numeric::lanes::{Lanes, Simd};
+use numeric::with_lanes;
 
 pub(crate) enum Projection<'t, S: Simd> {
     Zero,
@@ -48,17 +50,36 @@ impl<'t, S: Simd> Projector<'t, S> {
     const ERROR_RATIO: f64 = 1e3;
 
     /// `joint` asks for projections that have a root.
-    #[inline(always)]
+    #[inline(never)]
     pub fn new(model: &'t Model, tile: &'t Tile<'t, S>, joint: bool, arena: &'t Bump) -> Self {
         let ridge = !joint && tile.group().is_none();
-        let rotate = ridge && !tile.uncorrelated && model.has_uniform_ridge && tile.errors_within(Self::ERROR_RATIO);
-        let error_basis = if rotate { Some(&*arena.alloc(ErrorBasis::new(tile, arena))) } else { None };
+        let rotate = ridge
+            && !tile.uncorrelated
+            && model.has_uniform_ridge
+            && with_lanes!(tile.simd => tile.errors_within(Self::ERROR_RATIO));
+        let error_basis = rotate.then(|| &*arena.alloc(with_lanes!(tile.simd => ErrorBasis::new(tile, arena))));
         Self { model, tile, ridge, error_basis }
+    }
+
+    /// Projects a family's pattern, and finds the log-likelihood of each of its components.
+    #[inline(never)]
+    pub fn evaluate<'p>(&self, family: &Family, arena: &'p Bump) -> (Projection<'p, S>, &'p [Lanes<S>])
+    where
+        't: 'p,
+    {
+        with_lanes!(self.tile.simd => {
+            let mut projection = self.project(family.pattern, arena);
+            let logs = zeros(self.tile.simd, arena, family.components.len());
+            for (log, component) in logs.iter_mut().zip(&family.components) {
+                *log = projection.log_likelihood(self.tile, component);
+            }
+            (projection, &*logs)
+        })
     }
 
     /// `None` is the point mass at zero.
     #[inline(always)]
-    pub fn project<'p>(&self, pattern: Option<usize>, arena: &'p Bump) -> Projection<'p, S>
+    fn project<'p>(&self, pattern: Option<usize>, arena: &'p Bump) -> Projection<'p, S>
     where
         't: 'p,
     {
@@ -81,7 +102,7 @@ impl<'t, S: Simd> Projector<'t, S> {
 
 impl<S: Simd> Projection<'_, S> {
     #[inline(always)]
-    pub fn log_likelihood(&mut self, tile: &Tile<S>, component: &Component) -> Lanes<S> {
+    fn log_likelihood(&mut self, tile: &Tile<S>, component: &Component) -> Lanes<S> {
         let twice_gain = match self {
             Self::Zero => Lanes::zero(tile.simd),
             Self::Line(line) => line.twice_gain(component),
