@@ -37,7 +37,7 @@ print.traitwise_susie <- function(x, ...) {
   if (NROW(x$ld_suspects) > 0) cat("At odds with the LD: ", first_few(x$ld_suspects$variant), ".\n", sep = "")
   sets <- x$sets
   if (is.null(sets)) return(invisible(x))
-  cat(count(length(sets$cs), paste0(100 * sets$requested_coverage, "% credible set")),
+  cat(count(length(sets$cs), "credible set"), " at ", 100 * sets$requested_coverage, "% coverage",
       if (length(sets$cs) > 0) ":\n" else ".\n", sep = "")
   if (length(sets$cs) > 0) {
     leads <- susie_leads(x)

@@ -35,7 +35,7 @@
 #'   * `ld_suspects`, a data frame with a row for each suspect, the worst first (50 at most): its
 #'     `index` and name (`variant`), its `kind`, its `z`, and the z that was `expected`;
 #'   * `ld_inflation`, the variance of the z-scores' noise over what the LD allows, or 1 if it is not
-#'     clearly more. Above 2.5 it is warned about.
+#'     clearly more. Above 2.5 times what the fit allows for, it is warned about.
 #' @references Zou, Carbonetto, Wang and Stephens (2022). Fine-mapping from summary data with the "Sum
 #'   of Single Effects" model. *PLoS Genetics* 18, e1010299.
 #' @family SuSiE

@@ -1,6 +1,6 @@
 # Simulates `susie_example`. Run from the package's root.
-source("tests/testthat/helper-susie.R")
-set.seed(3)
+source("inst/simulation/susie.R")
+set.seed(14)
 X <- susie_population(300)(600)
 storage.mode(X) <- "integer"
 colnames(X) <- paste0("snp", seq_len(ncol(X)))

@@ -54,7 +54,7 @@ A fit as from \code{\link[=susie_suff_stat]{susie_suff_stat()}}, with the z-scor
 \item \code{ld_suspects}, a data frame with a row for each suspect, the worst first (50 at most): its
 \code{index} and name (\code{variant}), its \code{kind}, its \code{z}, and the z that was \code{expected};
 \item \code{ld_inflation}, the variance of the z-scores' noise over what the LD allows, or 1 if it is not
-clearly more. Above 2.5 it is warned about.
+clearly more. Above 2.5 times what the fit allows for, it is warned about.
 }
 }
 \description{

@@ -234,3 +234,35 @@ pub(crate) struct Conditionals {
     pub second_moments: Vec<f64>,
     pub log_bayes_factors: Vec<f64>,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(numeric::seeded_cases!(500))]
+
+        #[test]
+        fn no_variance_on_a_grid_beats_the_one_found(
+            noise in prop::collection::vec((-1.8..1.8f64, 0.3..3.0f64), 1..300),
+            top in 0.0..6.0f64,
+            previous in prop::sample::select(vec![0.0, 0.01, 1.0, 1e4]),
+            equal: bool,
+        ) {
+            let (mut z, information): (Vec<f64>, Vec<f64>) =
+                noise.into_iter().map(|(z, d)| (z, if equal { 1.0 } else { d })).unzip();
+            z[0] = top;
+            let plain = |v: f64| {
+                let factor = |(z, d): (&f64, &f64)| (0.5 * z * z * v * d / (1.0 + v * d)).exp() / (1.0 + v * d).sqrt();
+                (z.iter().zip(&information).map(factor).sum::<f64>() / z.len() as f64).ln()
+            };
+            let prior = Prior::new(&vec![1.0; z.len()], 0.0, &information);
+            let mut effect = Effect::new(vec![0.0; z.len()], previous, &prior);
+            effect.update(&z, 1.0, &prior, &Options::default());
+            prop_assert!((effect.log_bayes_factor - plain(effect.variance)).abs() < 1e-10);
+            let best = (-70..50).map(|k| plain((0.1 * f64::from(k)).exp())).fold(0.0, f64::max);
+            prop_assert!(effect.log_bayes_factor > best - 1e-9, "{} < {best}", effect.log_bayes_factor);
+        }
+    }
+}

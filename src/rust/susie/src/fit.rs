@@ -175,3 +175,84 @@ pub fn inclusion_probabilities(alpha: ArrayView2<f64>, effects: &[usize]) -> Vec
     }
     included
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Locus, Plain, largest_gap};
+    use crate::{PriorVariance, Symmetric};
+    use numeric::parallel;
+    use proptest::prelude::*;
+
+    fn run(correlation: &dyn Correlation, sums: &Sums, options: &Options) -> Fit {
+        fit(correlation, sums, options, &Progress::default()).unwrap()
+    }
+
+    fn any_options() -> impl Strategy<Value = Options> {
+        use PriorVariance::*;
+        let method = prop::sample::select(vec![Optimise, Optimise, Fixed, Em, Simple]);
+        (method, any::<[bool; 3]>()).prop_map(|(prior_variance, [standardize, estimate, null])| Options {
+            prior_variance,
+            standardize,
+            residual_bounds: estimate.then_some((0.0, f64::INFINITY)),
+            null_weight: if null { 0.3 } else { 0.0 },
+            effects: 6,
+            max_iterations: 25,
+            ..Options::default()
+        })
+    }
+
+    proptest! {
+        #![proptest_config(numeric::seeded_cases!(40))]
+
+        #[test]
+        fn the_objective_never_falls(seed: u64, size in 0.0..0.8, options in any_options()) {
+            let locus = Locus::new(seed, 250, 640, size);
+            let ((genotypes, sums), ld) = (locus.genotypes(), locus.ld());
+            let ld = Symmetric::correlations(ld.view(), "R", &Progress::default()).unwrap();
+            for fit in [run(&genotypes, &sums, &options), run(&ld, &sums, &options)] {
+                prop_assert!(fit.objective.is_sorted_by(|a, b| *b >= a - 2e-9), "{:?}", fit.objective);
+                prop_assert!(fit.alpha.rows().into_iter().all(|row| (row.sum() - 1.0).abs() < 1e-12));
+            }
+        }
+
+        #[test]
+        fn lagging_products_give_the_exact_fit(seed: u64, size in 0.0..0.8, options in any_options()) {
+            let locus = Locus::new(seed, 250, 640, size);
+            let ((genotypes, sums), ld) = (locus.genotypes(), locus.ld());
+            let exact = run(&Plain(ld.clone()), &sums, &options);
+            let ld = Symmetric::correlations(ld.view(), "R", &Progress::default()).unwrap();
+            for fit in [run(&genotypes, &sums, &options), run(&ld, &sums, &options)] {
+                prop_assert!(largest_gap(&fit.inclusion_probabilities, &exact.inclusion_probabilities) < 2e-3);
+                prop_assert!(largest_gap(fit.objective.last(), exact.objective.last()) < 2.0 * options.tolerance);
+            }
+        }
+
+        #[test]
+        fn order_and_allele_coding_change_nothing(seed: u64, size in 0.0..0.8, options in any_options()) {
+            let (locus, mut recoded) = (Locus::new(seed, 200, 90, size), Locus::new(seed, 200, 90, size));
+            let (source, sign) = (|j: usize| j * 7 % 90, |j: usize| if j.is_multiple_of(3) { -1.0 } else { 1.0 });
+            for ((i, j), value) in recoded.x.indexed_iter_mut() {
+                *value = 1.0 + sign(j) * (locus.x[(i, source(j))] - 1.0);
+            }
+            let [a, b] = [&locus, &recoded].map(Locus::genotypes).map(|(x, sums)| run(&x, &sums, &options));
+            for j in 0..90 {
+                prop_assert!((b.inclusion_probabilities[j] - a.inclusion_probabilities[source(j)]).abs() < 1e-6);
+                prop_assert!((b.coefficients[j] - sign(j) * a.coefficients[source(j)]).abs() < 1e-6);
+            }
+        }
+    }
+
+    #[test]
+    fn threads_change_nothing() {
+        let locus = Locus::new(1, 300, 900, 0.3);
+        let (progress, options) = (Progress::default(), Options { refine: true, ..Options::default() });
+        let both = || {
+            let ((genotypes, sums), ld) = (locus.genotypes(), locus.ld());
+            let ld = Symmetric::correlations(ld.view(), "R", &progress).unwrap();
+            [run(&genotypes, &sums, &options).alpha, run(&ld, &sums, &options).alpha]
+        };
+        assert_eq!(parallel::install(2, &progress, both), both());
+        assert_eq!(parallel::install(8, &progress, both), both());
+    }
+}

@@ -6,9 +6,11 @@ use crate::products::{Multiplied, Products, difference};
 use crate::{Error, Options, PriorVariance, Sums};
 use ndarray::Array2;
 use numeric::simd::{self, axpy, dot, sum_by};
-use numeric::{Progress, memory, vectorized};
+use numeric::{Progress, memory};
 
-/// The most that a residual z-score may be out of date by, for each effect.
+/// Bounds of how far a residual z-score may be out of date, for each effect. Between them it is the
+/// tolerance; the objective's error is of the order of its square.
+const SMALLEST_SLACK: f64 = 1e-11;
 const LARGEST_SLACK: f64 = 1e-3;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -40,6 +42,7 @@ pub(crate) struct State {
     pub effects: Vec<Effect>,
     /// Close to each effect's mean, with its product.
     followers: Vec<Multiplied>,
+    slack: f64,
     /// X'y less all those products.
     pub residual: Vec<f64>,
     pub residual_variance: f64,
@@ -69,7 +72,7 @@ impl<'a> Problem<'a> {
         let options = self.options;
         let mut state = self.start(means, prior, products)?;
         let largest_prior = self.largest_sensible_prior();
-        for _ in 0..options.max_iterations {
+        while state.objective.len() < options.max_iterations {
             if options.track {
                 state.trace.push(self.snapshot(&state)?);
             }
@@ -83,6 +86,15 @@ impl<'a> Problem<'a> {
                 return Err(Error::Diverged);
             }
             let previous = state.objective.last().copied();
+            if previous.is_some_and(|previous| objective < previous - 1e-9 - 1e-13 * previous.abs())
+                && state.slack > SMALLEST_SLACK
+            {
+                // Only the followers' lag can lower it. Go on with less, and forget the two values in doubt.
+                state.slack = (0.01 * state.slack).max(SMALLEST_SLACK);
+                state.objective.pop();
+                state.trace.truncate(state.objective.len());
+                continue;
+            }
             state.objective.push(objective);
             if state.effects.iter().any(|effect| effect.variance > largest_prior) {
                 state.outcome = Outcome::PriorTooLarge;
@@ -106,10 +118,11 @@ impl<'a> Problem<'a> {
     fn start(&self, means: Vec<Vec<f64>>, prior: &Prior, products: &mut Products) -> Result<State, Error> {
         let variance = self.options.scaled_prior_variance * self.sums.trait_variance;
         let residual_variance = self.options.residual_variance.unwrap_or(self.sums.trait_variance);
+        let slack = self.options.tolerance.clamp(SMALLEST_SLACK, LARGEST_SLACK);
         let mut residual = self.xty.clone();
         let mut followers = vec![Multiplied::zero(residual.len()); means.len()];
         for (follower, mean) in followers.iter_mut().zip(&means).filter(|(_, mean)| mean.iter().any(|&b| b != 0.0)) {
-            products.follow(follower, mean, self.slack(residual_variance))?;
+            products.follow(follower, mean, slack * residual_variance.sqrt())?;
             axpy(-1.0, &follower.product, &mut residual);
         }
         let effects = means.into_iter().map(|mean| Effect::new(mean, variance, prior)).collect();
@@ -117,17 +130,13 @@ impl<'a> Problem<'a> {
         Ok(State {
             effects,
             followers,
+            slack,
             residual,
             residual_variance,
             objective,
             outcome: Outcome::OutOfIterations,
             trace,
         })
-    }
-
-    /// The objective's error is of the order of the square of this, and so far below the tolerance.
-    fn slack(&self, residual_variance: f64) -> f64 {
-        self.options.tolerance.clamp(1e-11, LARGEST_SLACK) * residual_variance.sqrt()
     }
 
     fn largest_sensible_prior(&self) -> f64 {
@@ -160,7 +169,7 @@ impl<'a> Problem<'a> {
             if exhausted {
                 *follower = Multiplied::zero(residual.len());
             } else {
-                products.follow(follower, &effect.mean, self.slack(*residual_variance))?;
+                products.follow(follower, &effect.mean, state.slack * residual_variance.sqrt())?;
                 axpy(-1.0, &follower.product, residual);
             }
         }
@@ -174,7 +183,7 @@ impl<'a> Problem<'a> {
         let present = state.effects.iter().zip(&state.followers).filter(|(effect, _)| !effect.is_zero());
         let terms = present.map(|(effect, follower)| {
             let inputs = [&effect.mean[..], &follower.vector, &fitted, &follower.product];
-            let with_others = vectorized!(sum_by(inputs, |[mean, near, all, own]| (2.0 * mean - near) * (all - own)));
+            let with_others = sum_by(inputs, |[mean, near, all, own]| (2.0 * mean - near) * (all - own));
             effect.second_moment - 2.0 * dot(&effect.mean, &self.xty) + with_others
         });
         self.sums.yty + terms.sum::<f64>()

@@ -37,35 +37,50 @@ pub(crate) struct Products<'a> {
     progress: &'a Progress,
     /// Orthonormal, the oldest first.
     known: VecDeque<Multiplied>,
+    /// The largest entry of their products: what the LD makes of a vector of unit length.
+    gain: f64,
 }
 
 impl<'a> Products<'a> {
     pub fn new(correlation: &'a dyn Correlation, progress: &'a Progress) -> Self {
-        Self { correlation, progress, known: VecDeque::new() }
+        Self { correlation, progress, known: VecDeque::new(), gain: 1.0 }
     }
 
-    /// Moves `current` until its vector is within `slack` of `target` in the 1-norm. No correlation
-    /// exceeds 1, so every entry of its product is then within `slack` of the target's.
+    /// Moves `current` towards `target`, until their products differ by at most `slack` in any entry.
+    ///
+    /// No correlation exceeds 1, so the 1-norm of the gap bounds that. For a diffuse gap this is far
+    /// too cautious, and once a few have been multiplied their gain is used instead.
     pub fn follow(&mut self, current: &mut Multiplied, target: &[f64], slack: f64) -> Result<(), Halt> {
         let full_cost = self.correlation.cost(target.len());
         if full_cost < SMALL {
             *current = self.multiply(target.to_vec())?;
             return Ok(());
         }
-        let cheap = |cost: usize| cost <= (full_cost / 8).min(4 * REMEMBERED * target.len());
-        let Some((mut change, mut count)) = change_that_matters(&current.vector, target, slack) else { return Ok(()) };
-        if !cheap(self.correlation.cost(count)) && !self.known.is_empty() {
-            let gap = difference(target, &current.vector);
-            for known in &self.known {
-                current.add(dot(&known.vector, &gap), known);
+        let budget = (full_cost / 8).min(4 * REMEMBERED * target.len());
+        let is_cheap = |change: &Change| self.correlation.cost(change.non_zeros) <= budget;
+        // A real signal's errors weigh most and cost least to remove, so it is followed more closely.
+        for slack in [slack / 32.0, slack] {
+            let Some(change) = Change::between(&current.vector, target, slack) else { return Ok(()) };
+            if is_cheap(&change) {
+                current.add(1.0, &self.multiply(change.vector)?);
+                return Ok(());
             }
-            let Some(rest) = change_that_matters(&current.vector, target, slack) else { return Ok(()) };
-            (change, count) = rest;
         }
-        let change = self.multiply(change)?;
-        current.add(1.0, &change);
-        if !cheap(self.correlation.cost(count)) {
-            self.remember(change);
+        let gap = difference(target, &current.vector);
+        for known in &self.known {
+            current.add(dot(&known.vector, &gap), known);
+        }
+        let gap = difference(target, &current.vector);
+        if self.known.len() >= 3 && self.gain * dot(&gap, &gap).sqrt() <= slack {
+            return Ok(());
+        }
+        if let Some(change) = Change::between(&current.vector, target, slack) {
+            let worth_remembering = !is_cheap(&change);
+            let change = self.multiply(change.vector)?;
+            current.add(1.0, &change);
+            if worth_remembering {
+                self.remember(change);
+            }
         }
         Ok(())
     }
@@ -84,6 +99,7 @@ impl<'a> Products<'a> {
         if after > 0.01 * before {
             let scale = after.sqrt().recip();
             new.vector.iter_mut().chain(&mut new.product).for_each(|value| *value *= scale);
+            self.gain = new.product.iter().fold(self.gain, |gain, value| gain.max(value.abs()));
             if self.known.len() == REMEMBERED {
                 self.known.pop_front();
             }
@@ -96,22 +112,28 @@ pub(crate) fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
     a.iter().zip(b).map(|(a, b)| a - b).collect()
 }
 
-/// `to − from` without its smallest entries, and how many are left; `None` if all can wait.
-fn change_that_matters(from: &[f64], to: &[f64], slack: f64) -> Option<(Vec<f64>, usize)> {
-    if vectorized!(sum_by([from, to], |[from, to]| (to - from).abs())) <= slack {
-        return None;
+/// A difference without its smallest entries.
+struct Change {
+    vector: Vec<f64>,
+    non_zeros: usize,
+}
+
+impl Change {
+    /// `None` if all of it can wait.
+    fn between(from: &[f64], to: &[f64], slack: f64) -> Option<Self> {
+        (sum_by([from, to], |[from, to]| (to - from).abs()) > slack).then(|| {
+            let mut vector = difference(to, from);
+            Self { non_zeros: drop_smallest(&mut vector, 0.25 * slack), vector }
+        })
     }
-    let mut change = difference(to, from);
-    let count = drop_smallest(&mut change, 0.25 * slack);
-    Some((change, count))
 }
 
 /// Zeroes the smallest entries, of magnitudes that sum to at most `allowance`, and counts the rest.
 pub(crate) fn drop_smallest(values: &mut [f64], allowance: f64) -> usize {
     const OCTAVES: usize = 32;
-    let exponent = |value: f64| (value.abs().to_bits() >> 52) as usize;
-    let lowest = exponent(allowance).saturating_sub(OCTAVES - 2);
-    let octave = |value: f64| exponent(value).saturating_sub(lowest).min(OCTAVES - 1);
+    // Octaves are counted down from the allowance, so that the trait's units do not move them.
+    let scale = f64::from(1 << (OCTAVES - 2)) / allowance;
+    let octave = |value: f64| (((value * scale).abs().to_bits() >> 52) as usize).saturating_sub(1022).min(OCTAVES - 1);
     // Four tallies, because neighbours tend to share an octave and would wait for one another.
     let mut mass = [[0.0; 4]; OCTAVES];
     for (j, &value) in values.iter().enumerate() {

@@ -92,3 +92,30 @@ impl Tally {
         below.count() as f64 / PAIRS_KEPT as f64
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Plain;
+    use ndarray::Array2;
+
+    #[test]
+    fn purity_covers_every_pair_at_any_size() {
+        for size in [2, 7, 500, 2100] {
+            let r = |i: usize, j: usize| 0.9998f64.powi(i.abs_diff(j) as i32);
+            let ld =
+                Plain(Array2::from_shape_fn((size, size), |(i, j)| if (i + j) % 2 == 0 { r(i, j) } else { -r(i, j) }));
+            let mut pairs: Vec<f64> = (0..size).flat_map(|i| (0..i).map(move |j| r(i, j))).collect();
+            pairs.sort_by(f64::total_cmp);
+            let at_least = |min_abs_correlation: f64| {
+                let options = SetOptions { min_abs_correlation, ..SetOptions::default() };
+                measure(&ld, &(0..size).collect::<Vec<_>>(), &options, &Progress::default()).unwrap()
+            };
+            let (purity, count) = (at_least(pairs[0]).unwrap(), pairs.len());
+            assert_eq!(purity.min, pairs[0]);
+            assert!((purity.mean - pairs.iter().sum::<f64>() / count as f64).abs() < 1e-9);
+            assert!((purity.median - 0.5 * (pairs[(count - 1) / 2] + pairs[count / 2])).abs() < 5e-7);
+            assert_eq!(at_least(pairs[0] + 1e-6), None);
+        }
+    }
+}

@@ -9,7 +9,7 @@ use numeric::{Halt, Progress, simd, vectorized};
 use std::ops::Range;
 
 /// People in a block of a product.
-const PEOPLE: usize = 2048;
+const PEOPLE: usize = 8192;
 /// A variant whose sd is below this share of its mean varies only by rounding.
 const CONSTANT_BELOW: f64 = 1e-12;
 
@@ -67,10 +67,18 @@ impl<'a> Genotypes<'a> {
     /// The genotypes, less their centres, times `coefficients`.
     pub fn predict(&self, coefficients: &[f64], progress: &Progress) -> Result<Vec<f64>, Halt> {
         let terms = non_zeros(coefficients);
-        let parts = try_map(blocks(self.storage.dim().0, PEOPLE), |people| {
-            progress.check().map(|()| self.storage.combine(&terms, &self.centres, people))
+        let people = self.storage.dim().0;
+        // Long runs down the columns read fastest, so few people are shared out by variants instead.
+        let groups = (4 * PEOPLE).div_ceil(people).min(8);
+        let groups = terms.chunks(terms.len().div_ceil(groups).max(64));
+        let tasks = groups
+            .flat_map(|group| blocks(people, people.div_ceil(people.div_ceil(PEOPLE))).map(move |rows| (group, rows)));
+        let parts = try_map(tasks, |(group, rows)| {
+            progress.check().map(|()| (rows.clone(), self.storage.combine(group, &self.centres, rows)))
         })?;
-        Ok(parts.concat())
+        let mut fitted = vec![0.0; people];
+        parts.into_iter().for_each(|(rows, part)| simd::axpy(1.0, &part, &mut fitted[rows]));
+        Ok(fitted)
     }
 
     /// Writes the cross-products of the centred variants, each scaled to the given sum of squares.

@@ -1,8 +1,8 @@
 //! Genotypes as the caller holds them, and the few kernels that read them.
 
 use ndarray::ArrayView2;
-use numeric::simd::sum_by;
-use numeric::{simd, vectorized};
+use numeric::lanes::{Lanes, Simd};
+use numeric::{simd, vectorized, with_lanes};
 use std::ops::Range;
 
 /// People by variants, column by column. A dense matrix may be limited to some `rows`.
@@ -95,7 +95,7 @@ impl<'a> Storage<'a> {
     /// `y` must sum to 0.
     pub(super) fn moments(&self, j: usize, y: &[f64], scratch: &mut Vec<f64>) -> Moments {
         let n = y.len();
-        let squares_about = |x: &[f64], mean: f64| vectorized!(sum_by([x], |[x]| (x - mean) * (x - mean)));
+        let squares_about = |x: &[f64], mean: f64| centred_dot(x, mean, x, mean);
         if let Some((rows, x)) = self.sparse_column(j, 0..n) {
             let mean = simd::sum(x) / n as f64;
             let squares = squares_about(x, mean) + (n - x.len()) as f64 * mean * mean;
@@ -103,14 +103,14 @@ impl<'a> Storage<'a> {
         }
         let x = self.column(j, 0..n, scratch);
         let mean = simd::sum(x) / n as f64;
-        Moments { mean, squares: squares_about(x, mean), products: centred_dot(x, mean, y) }
+        Moments { mean, squares: squares_about(x, mean), products: centred_dot(x, mean, y, 0.0) }
     }
 
     /// (xⱼ − centre)'v, where v sums to `v_sum`.
     pub(super) fn dot(&self, j: usize, centre: f64, v: &[f64], v_sum: f64, scratch: &mut Vec<f64>) -> f64 {
         match self.sparse_column(j, 0..v.len()) {
             Some((rows, x)) => gathered_dot(rows, x, v) - centre * v_sum,
-            None => centred_dot(self.column(j, 0..v.len(), scratch), centre, v),
+            None => centred_dot(self.column(j, 0..v.len(), scratch), centre, v, 0.0),
         }
     }
 
@@ -138,8 +138,24 @@ fn contiguous<'b, T>(values: &'b ArrayView2<T>, j: usize) -> &'b [T] {
     values.column(j).to_slice().expect("a column-major matrix")
 }
 
-fn centred_dot(x: &[f64], centre: f64, v: &[f64]) -> f64 {
-    vectorized!(sum_by([x, v], |[x, v]| (x - centre) * v))
+/// (x − centre)'(v − v_centre).
+fn centred_dot(x: &[f64], centre: f64, v: &[f64], v_centre: f64) -> f64 {
+    with_lanes!(|simd| centred_dot_in(simd, x, centre, v, v_centre))
+}
+
+#[inline(always)]
+fn centred_dot_in<S: Simd>(simd: S, x: &[f64], centre: f64, v: &[f64], v_centre: f64) -> f64 {
+    let (x_blocks, v_blocks) = (x.chunks_exact(4 * S::F64_LANES), v.chunks_exact(4 * S::F64_LANES));
+    let rest = x_blocks.remainder().iter().zip(v_blocks.remainder());
+    let rest: f64 = rest.map(|(x, v)| (x - centre) * (v - v_centre)).sum();
+    let mut sums = [Lanes::zero(simd); 4];
+    for (x, v) in x_blocks.zip(v_blocks) {
+        for (k, sum) in sums.iter_mut().enumerate() {
+            let (x, v) = (Lanes::load(simd, &x[k * S::F64_LANES..]), Lanes::load(simd, &v[k * S::F64_LANES..]));
+            *sum = (x - centre).mul_add(v - v_centre, *sum);
+        }
+    }
+    ((sums[0] + sums[1]) + (sums[2] + sums[3])).sum() + rest
 }
 
 fn gathered_dot(rows: &[i32], x: &[f64], v: &[f64]) -> f64 {

@@ -11,6 +11,7 @@ mod spectrum;
 use crate::sums::straighten_all;
 use crate::{Correlation, Error};
 use band::Band;
+use numeric::linalg::Cholesky;
 use numeric::minimise::minimise;
 use numeric::{Progress, simd};
 use shrinkage::{NormalScales, WeightOptions, mixture_weights};
@@ -75,7 +76,11 @@ fn best_s(loss: impl Fn(f64) -> f64) -> f64 {
 
 /// `None` if the LD needs its eigenvalues mended.
 fn band_form(ld: &dyn Correlation, z: &[f64], options: &Options, progress: &Progress) -> Result<Option<Band>, Error> {
-    if options.zero_below > SMALLEST {
+    // Rounded LD shows itself in a corner, which spares the reduction.
+    let corner: Vec<usize> = (0..ld.variants().min(400)).collect();
+    let mut corner = ld.block(&corner, &corner);
+    corner.diag_mut().fill(1.0 + SMALLEST);
+    if options.zero_below > SMALLEST || Cholesky::new(corner.view()).is_none() {
         return Ok(None);
     }
     Ok(Some(Band::new(ld, z, progress)?).filter(|band| band.deviance(0.5 * SMALLEST).is_finite()))
@@ -146,4 +151,28 @@ fn log_ratios(observed: &[f64], flipped: &[f64], progress: &Progress) -> Result<
         simd::log_sum_exp(&terms)
     };
     Ok(observed.iter().zip(flipped).map(|(&observed, &flipped)| log_mixture(flipped) - log_mixture(observed)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Locus, Plain, largest_gap};
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(numeric::seeded_cases!(20))]
+
+        #[test]
+        fn the_band_and_the_factor_match_the_eigenvectors(seed: u64, p in 3..330usize, panel in 50..400usize) {
+            let (ld, z) = (Plain(Locus::new(seed, panel, p, 0.0).ld()), Locus::new(!seed, 300, p, 0.3).z());
+            let progress = Progress::default();
+            let spectrum = Spectrum::new(&ld, &z, SMALLEST, &progress).unwrap();
+            let band = Band::new(&ld, &z, &progress).unwrap();
+            let s = best_s(|s| band.deviance(s));
+            prop_assert!((s - spectrum.estimate_s(Method::Likelihood, &progress).unwrap().s).abs() < 1e-5);
+            let (got, want) = (dense::precision(&ld, 0.05, &z, &progress).unwrap().unwrap(), spectrum.precision(0.05));
+            prop_assert!(largest_gap(&got.diagonal, &want.diagonal) < 1e-8);
+            prop_assert!(largest_gap(&got.times_z, &want.times_z) < 1e-8);
+        }
+    }
 }

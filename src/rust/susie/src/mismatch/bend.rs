@@ -5,8 +5,9 @@
 //! signal of their own. Any other n bends the strongest z-scores and leaves more.
 
 use super::largest;
+use super::signals::Signals;
 use crate::Correlation;
-use crate::sums::straighten;
+use crate::sums::{straighten, straighten_all};
 use numeric::minimise::minimise;
 use numeric::simd::{self, exp, ln, sum_by};
 use numeric::vectorized;
@@ -15,10 +16,6 @@ use numeric::vectorized;
 const SIZE: usize = 104;
 /// Variants considered for it.
 const CANDIDATES: usize = 600;
-const MOST_LEADS: usize = 5;
-const SMALLEST_LEAD: f64 = 5.0;
-/// Variants correlated with a lead by more than this belong to its signal.
-const SAME_SIGNAL: f64 = 0.3;
 /// Conditional variances: below the first a variant repeats earlier ones, above the second it is no tag.
 const REPEAT_BELOW: f64 = 0.002;
 const TAG_BELOW: f64 = 0.5;
@@ -31,7 +28,10 @@ const SMALLEST_N: f64 = 20.0;
 /// Gains in log likelihood that establish a finite n, and an inflation.
 const BEND_EVIDENCE: f64 = 6.0;
 const INFLATION_EVIDENCE: f64 = 5.0;
-const SMALLEST_INFLATION: f64 = 1.5;
+/// The least inflation that counts, beside a strong signal and otherwise. It is the remains of a strong
+/// signal that make false sets; a weak one would only lose power.
+const SMALLEST_INFLATION: (f64, f64) = (1.5, 2.5);
+const STRONG_Z: f64 = 15.0;
 
 type Row = [f64; SIZE];
 
@@ -57,38 +57,19 @@ pub(super) struct Residuals {
     largest_z: f64,
 }
 
-/// The leads, and then other variants by the z-score that the leads predict for them. Ordering them by
-/// their own z-scores would select their noise.
-fn sequence(correlation: &dyn Correlation, z: &[f64], excluded: &[usize]) -> (Vec<usize>, usize) {
-    let all: Vec<usize> = (0..z.len()).collect();
-    let mut unclaimed: Vec<f64> = z.iter().map(|z| z.abs()).collect();
-    excluded.iter().for_each(|&j| unclaimed[j] = -1.0);
-    let (mut order, mut predicted) = (Vec::new(), vec![0.0f64; z.len()]);
-    while order.len() < MOST_LEADS {
-        let top = simd::max(&unclaimed);
-        if top < if order.is_empty() { 0.0 } else { SMALLEST_LEAD } {
-            break;
-        }
-        let lead = unclaimed.iter().position(|&z| z == top).expect("the largest is an element");
-        order.push(lead);
-        for ((r, unclaimed), predicted) in
-            correlation.block(&all, &[lead]).iter().zip(&mut unclaimed).zip(&mut predicted)
-        {
-            *predicted = predicted.max(r.abs() * top);
-            *unclaimed = if r.abs() > SAME_SIGNAL { -1.0 } else { *unclaimed };
-        }
-        unclaimed[lead] = -1.0;
-    }
-    let leads = order.len();
-    let others: Vec<usize> = largest(&predicted, CANDIDATES).into_iter().filter(|j| !order.contains(j)).collect();
-    order.extend(others.into_iter().filter(|j| !excluded.contains(j)));
-    (order, leads)
-}
-
 impl Residuals {
-    /// `rounding_sd` is that of the errors in single correlations.
-    pub fn new(correlation: &dyn Correlation, z: &[f64], excluded: &[usize], rounding_sd: f64) -> Self {
-        let (order, leads) = sequence(correlation, z, excluded);
+    /// Takes the leads, and then other variants by the z-score that the leads predict for them; their
+    /// own z-scores would select their noise. `rounding_sd` is that of the errors in single correlations.
+    pub fn new(
+        correlation: &dyn Correlation,
+        z: &[f64],
+        signals: &Signals,
+        excluded: &[usize],
+        rounding_sd: f64,
+    ) -> Self {
+        let (mut order, leads) = (signals.leads.clone(), signals.leads.len());
+        let others = largest(&signals.predicted, z, CANDIDATES).into_iter();
+        order.extend(others.filter(|j| !signals.leads.contains(j) && !excluded.contains(j)));
         let largest_z = order.first().map_or(0.0, |&j| z[j].abs());
         let (mut taken, mut tags) = (Vec::new(), Vec::new());
         let (mut rows, mut columns) = (Vec::with_capacity(SIZE), vec![[0.0; SIZE]; SIZE]);
@@ -122,15 +103,13 @@ impl Residuals {
     }
 
     fn at(&self, n: f64) -> Likelihood {
-        let straight: Vec<f64> = self.z.iter().map(|&z| straighten(z, n)).collect();
-        let residuals = combine(&self.whitener, &straight);
+        let residuals = combine(&self.whitener, &straighten_all(&self.z, n));
         let tag_z: Vec<f64> = self.tags.iter().map(|&(k, _)| self.z[k]).collect();
         let constant = 0.5 * (n - 1.0).ln() + (n - 2.0).ln();
-        let log_slope = || vectorized!(sum_by([&tag_z], |[z]| constant - 1.5 * ln(z * z + n - 2.0)));
         Likelihood {
             squares: self.tags.iter().map(|&(k, share)| share * residuals[k] * residuals[k]).collect(),
             signal_variance: straighten(self.largest_z, n).powi(2),
-            log_slope: if n.is_finite() && n > 2.0 { log_slope() } else { 0.0 },
+            log_slope: if n.is_finite() { sum_by([&tag_z], |[z]| constant - 1.5 * ln(z * z + n - 2.0)) } else { 0.0 },
         }
     }
 
@@ -139,10 +118,7 @@ impl Residuals {
         if self.tags.len() < FEWEST_TAGS || self.largest_z < BEND_NEEDS_Z {
             return f64::INFINITY;
         }
-        let profile = |n: f64| {
-            let likelihood = self.at(n);
-            likelihood.log_at(likelihood.best_noise())
-        };
+        let profile = |n: f64| self.at(n).best_log();
         // The bend depends on z²/n: from a variant that explains 97% of the trait to one that explains 0.1%.
         let smallest = (self.largest_z.powi(2) / 32.0).max(SMALLEST_N).ln();
         let grid = (0..16).map(|step| smallest + f64::from(step) * std::f64::consts::LN_2);
@@ -158,8 +134,8 @@ impl Residuals {
         }
         let likelihood = self.at(n);
         let noise = likelihood.best_noise();
-        let clear =
-            noise > SMALLEST_INFLATION && likelihood.log_at(noise) - likelihood.log_at(1.0) > INFLATION_EVIDENCE;
+        let smallest = if self.largest_z > STRONG_Z { SMALLEST_INFLATION.0 } else { SMALLEST_INFLATION.1 };
+        let clear = noise > smallest && likelihood.log_at(noise) - likelihood.log_at(1.0) > INFLATION_EVIDENCE;
         if clear { noise } else { 1.0 }
     }
 }
@@ -186,6 +162,10 @@ impl Likelihood {
             *term = ln(1.0 + exp(intercept - slope * *term)) - 0.5 * *term / wide;
         });
         simd::sum(&terms) - 0.5 * terms.len() as f64 * wide.ln() + self.log_slope
+    }
+
+    fn best_log(&self) -> f64 {
+        self.log_at(self.best_noise())
     }
 
     /// By expectation-maximisation from the median.

@@ -37,6 +37,16 @@ pub struct Suspect {
     pub expected: f64,
 }
 
+/// What a gap between a z-score and its prediction is measured against.
+#[derive(Clone, Copy)]
+pub(super) struct Scales {
+    /// The variance of the noise that there is, for flips, and of that which the fit allows for, for outliers.
+    pub noise: f64,
+    pub allowed_noise: f64,
+    /// The largest effect that a causal variant may have.
+    pub effect: f64,
+}
+
 pub(super) struct Neighbourhood {
     variants: Vec<usize>,
     /// The inverse of their LD plus the ridge.
@@ -58,7 +68,7 @@ fn ridge_per_error(order: usize) -> f64 {
 impl Neighbourhood {
     pub fn new(correlation: &dyn Correlation, z: &[f64]) -> Self {
         let tested = z.iter().filter(|z| z.abs() > SMALLEST_Z).count();
-        let variants = largest(z, (2 * tested + 20).min(MOST_VARIANTS));
+        let variants = largest(z, z, (2 * tested + 20).min(MOST_VARIANTS));
         let ld = correlation.block(&variants, &variants);
         let factor = |ridge: f64| {
             let mut ridged = ld.clone();
@@ -80,14 +90,13 @@ impl Neighbourhood {
     }
 
     pub fn flips(&self, z: &[f64]) -> Vec<usize> {
-        self.suspects(z, 1.0, f64::INFINITY).iter().map(|suspect| suspect.variant).collect()
+        let scales = Scales { noise: 1.0, allowed_noise: f64::INFINITY, effect: z[self.variants[0]].abs() };
+        self.suspects(z, scales).iter().map(|suspect| suspect.variant).collect()
     }
 
-    /// Mends the worst and looks again, so that one fault does not accuse its neighbours. Flips are
-    /// judged against the `noise` that there is, and outliers against the noise that is `allowed`.
-    pub fn suspects(&self, z: &[f64], noise: f64, allowed: f64) -> Vec<Suspect> {
+    /// Mends the worst and looks again, so that one fault does not accuse its neighbours.
+    pub fn suspects(&self, z: &[f64], scales: Scales) -> Vec<Suspect> {
         let mut z: Vec<f64> = self.variants.iter().map(|&j| z[j]).collect();
-        let largest_z = z.first().map_or(0.0, |z| z.abs());
         let mut open: Vec<bool> = z.iter().map(|z| z.abs() > SMALLEST_Z).collect();
         let mut precision = std::borrow::Cow::Borrowed(&self.precision);
         let mut found = Vec::new();
@@ -95,8 +104,8 @@ impl Neighbourhood {
             let accused = (0..z.len()).filter(|&k| open[k]).filter_map(|k| {
                 let variance = precision[(k, k)].recip();
                 let gap = variance * simd::dot(column(&precision, k), &z);
-                let prediction = Prediction { mean: z[k] - gap, variance, largest_z };
-                prediction.judge(z[k], noise, allowed).map(|kind| (gap * gap / variance, k, kind, prediction.mean))
+                let prediction = Prediction { mean: z[k] - gap, variance };
+                prediction.judge(z[k], scales).map(|kind| (gap * gap / variance, k, kind, prediction.mean))
             });
             let Some((_, k, kind, expected)) = accused.max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
             found.push(Suspect { variant: self.variants[k], kind, expected });
@@ -126,25 +135,27 @@ fn leave_out(precision: &mut Array2<f64>, k: usize) {
 struct Prediction {
     mean: f64,
     variance: f64,
-    largest_z: f64,
 }
 
 impl Prediction {
-    fn judge(&self, z: f64, noise: f64, allowed: f64) -> Option<Kind> {
+    fn judge(&self, z: f64, scales: Scales) -> Option<Kind> {
+        let beyond_cause = |z: f64| (z - self.mean).abs() - self.variance * scales.effect;
+        let margin = |noise: f64| OUTLIER_MARGIN * (self.variance * noise).sqrt();
+        // Reversing the sign must mend it, or at least leave a gap that is small beside z.
         let flipped = z * self.mean < 0.0
-            && !self.is_outlier(-z, noise.max(0.25 * z * z / (OUTLIER_MARGIN * OUTLIER_MARGIN * self.variance)))
-            && self.log_density(-z, noise) - self.log_density(z, noise) > FLIP_EVIDENCE;
-        if flipped { Some(Kind::Flip) } else { self.is_outlier(z, allowed).then_some(Kind::Outlier) }
+            && beyond_cause(-z) <= margin(scales.noise).max(0.5 * z.abs())
+            && self.log_density(-z, scales) - self.log_density(z, scales) > FLIP_EVIDENCE;
+        if flipped {
+            Some(Kind::Flip)
+        } else {
+            (beyond_cause(z) > margin(scales.allowed_noise)).then_some(Kind::Outlier)
+        }
     }
 
-    fn is_outlier(&self, z: f64, noise: f64) -> bool {
-        (z - self.mean).abs() > self.variance * self.largest_z + OUTLIER_MARGIN * (self.variance * noise).sqrt()
-    }
-
-    fn log_density(&self, z: f64, noise: f64) -> f64 {
+    fn log_density(&self, z: f64, scales: Scales) -> f64 {
         let normal = |variance: f64| -0.5 * ((z - self.mean).powi(2) / variance + variance.ln());
-        let plain = self.variance * noise;
-        let causal = plain + (self.variance * self.largest_z).powi(2);
+        let plain = self.variance * scales.noise;
+        let causal = plain + (self.variance * scales.effect).powi(2);
         simd::log_sum_exp(&[(1.0 - CAUSAL_SHARE).ln() + normal(plain), CAUSAL_SHARE.ln() + normal(causal)])
     }
 }

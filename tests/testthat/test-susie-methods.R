@@ -1,0 +1,59 @@
+X <- susie_example$X
+y <- susie_example$y
+fit <- susie(X, y)
+
+test_that("credible sets are the fewest variants, with the purity of all their pairs", {
+  sets <- susie_get_cs(fit, X = X, coverage = 0.9999, min_abs_corr = 0)
+  expect_equal(susie_get_cs(fit, Xcorr = cor(X), coverage = 0.9999, min_abs_corr = 0), sets)
+  expect_gt(max(lengths(sets$cs)), 2)
+  for (k in which(lengths(sets$cs) > 1)) {
+    alpha <- fit$alpha[sets$cs_index[k], sets$cs[[k]]]
+    expect_true(sum(alpha) >= 0.9999 && sum(alpha) - min(alpha) < 0.9999)
+    r <- abs(cor(X[, sets$cs[[k]]]))
+    r <- r[upper.tri(r)]
+    expect_equal(unlist(sets$purity[k, ], use.names = FALSE), c(min(r), mean(r), median(r)))
+  }
+  expect_lt(get_cs_correlation(fit, X = X, max = TRUE), 0.3)
+})
+
+test_that("posterior draws have the posterior's moments", {
+  set.seed(1)
+  draws <- susie_get_posterior_samples(fit, 5000)
+  expect_equal(rowMeans(draws$gamma), fit$pip, tolerance = 0.05)
+  expect_equal(rowMeans(draws$b), susie_get_posterior_mean(fit), tolerance = 0.05)
+  expect_equal(apply(draws$b, 1, sd), susie_get_posterior_sd(fit), tolerance = 0.1)
+  expect_lt(max(susie_get_lfsr(fit)[fit$sets$cs_index]), 1e-4)
+  expect_equal(susie_get_lfsr(fit)[fit$V == 0], rep(1, sum(fit$V == 0)))
+})
+
+test_that("marginal regressions match lm()", {
+  study <- univariate_regression(X, replace(y, 1, NA), Z = X[, 60], return_residuals = TRUE)
+  expect_equal(study$residuals, unname(residuals(lm(y[-1] ~ X[-1, 60]))))
+  want <- coef(summary(lm(study$residuals ~ X[-1, 7])))[2, 1:2]
+  expect_equal(c(study$betahat[7], study$sebetahat[7]), unname(want))
+  expect_equal(compute_suff_stat(X, y, standardize = TRUE)$XtX, crossprod(scale(X)))
+})
+
+test_that("fits print and tabulate, with sets and without", {
+  table <- as.data.frame(fit)
+  expect_equal(which(!is.na(table$cs)), sort(unlist(fit$sets$cs, use.names = FALSE)))
+  expect_equal(table$mean, unname(coef(fit)[-1]))
+  expect_output(print(fit), "3 credible sets")
+  expect_equal(summary(fit)$cs$cs_log10bf, fit$lbf[fit$sets$cs_index] / log(10))
+  expect_output(print(summary(fit)), "Credible sets summary")
+  empty <- susie_z(numeric(4), diag(4))
+  expect_output(print(empty), "0 credible sets")
+  expect_output(print(summary(empty)), "No credible sets")
+  expect_identical(as.data.frame(empty)$cs, rep(NA_integer_, 4))
+})
+
+test_that("plots span the values that they are given", {
+  withr::local_pdf(NULL)
+  spans <- function(x) grDevices::extendrange(x, f = 0.04)
+  susie_plot(c(0, 50), "z")
+  expect_equal(par("usr")[3:4], spans(c(0, 544.67)), tolerance = 1e-4)
+  fit$position <- 1000 + 1:300
+  plot(fit, pos = list(attr = "position", start = 1100, end = 1200), add_bar = TRUE, add_legend = TRUE, ylab = "P")
+  expect_equal(par("usr"), c(spans(c(1100, 1200)), spans(fit$pip[100:200])))
+  expect_error(plot(fit, "z"), "compute_univariate_zscore", class = "traitwise_error")
+})
