@@ -40,6 +40,7 @@ macro_rules! reduction {
 reduction!(Sum, 0.0, |simd, total, x, _y| simd.add_f64s(total, x), add_f64s, reduce_sum_f64s);
 reduction!(Dot, 0.0, |simd, total, x, y| simd.mul_add_e_f64s(x, y, total), add_f64s, reduce_sum_f64s);
 reduction!(Max, f64::NEG_INFINITY, |simd, top, x, _y| simd.max_f64s(x, top), max_f64s, reduce_max_f64s);
+reduction!(Min, f64::INFINITY, |simd, least, x, _y| simd.min_f64s(x, least), min_f64s, reduce_min_f64s);
 
 #[inline]
 pub fn sum(x: &[f64]) -> f64 {
@@ -56,6 +57,12 @@ pub fn dot(x: &[f64], y: &[f64]) -> f64 {
 #[inline]
 pub fn max(x: &[f64]) -> f64 {
     arch().dispatch(Max(x, x))
+}
+
+/// The smallest element of a slice without NaN; infinity if it is empty.
+#[inline]
+pub fn min(x: &[f64]) -> f64 {
+    arch().dispatch(Min(x, x))
 }
 
 /// The sum of `term([a[i], b[i], ...])`, vectorised. Mark a long `term` `#[inline(always)]`.
