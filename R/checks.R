@@ -128,3 +128,12 @@ check_same_order <- function(names, reference_names, what, reference) {
   }
   invisible()
 }
+
+# NULL, or `n` labels of any atomic type, none missing.
+check_labels <- function(x, n, per, arg = deparse(substitute(x))) {
+  if (is.null(x)) return(NULL)
+  if (!is.atomic(x)) abort("`", arg, "` must be a vector, not ", describe(x), ".")
+  check_length(x, n, per, arg = arg)
+  if (anyNA(x)) abort("There are missing values in ", arg, ", first at position ", which(is.na(x))[1], ". Fill them in.")
+  x
+}

@@ -1,10 +1,9 @@
 //! The only crate that knows R: one module per method, conversions only.
 
-#![allow(dead_code)] // Until the methods use all of it.
-
 mod checks;
 mod convert;
 mod mash;
+mod hyprcoloc;
 mod run;
 mod shc;
 mod susie;
@@ -15,6 +14,7 @@ extendr_module! {
     mod traitwise;
     use checks;
     use mash;
+    use hyprcoloc;
     use run;
     use shc;
     use susie;

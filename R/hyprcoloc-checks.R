@@ -1,0 +1,141 @@
+# The arguments of the colocalisation calls, checked and put as Rust takes them.
+
+hyprcoloc_region <- function(effect.est, effect.se, binary.outcomes, trait.subset, trait.names, snp.id, ld.matrix,
+                             trait.cor, sample.overlap, ind.traits) {
+  region <- hyprcoloc_effects(effect.est, effect.se)
+  size <- dim(region$effect.est)
+  region$trait.names <- as_labels(check_labels(trait.names, size[2], "column of `effect.est`") %||% seq_len(size[2]))
+  region$snp.id <- check_labels(snp.id, size[1], "row of `effect.est`")
+  region$columns <- hyprcoloc_columns(trait.subset, region$trait.names)
+  region$labels <- region$trait.names[region$columns]
+  region$prior_sd <- c(0.15, 0.2)[1 + hyprcoloc_binary(binary.outcomes, size[2])]
+  correlation <- hyprcoloc_correlation(trait.cor, sample.overlap, check_flag(ind.traits), region)
+  c(region, list(correlation = correlation, ld = if (!is.null(correlation)) hyprcoloc_ld(ld.matrix, region)))
+}
+
+hyprcoloc_effects <- function(effect.est, effect.se) {
+  estimates <- check_matrix(effect.est)
+  errors <- check_dim(check_matrix(effect.se), dim(estimates), "the shape of `effect.est`", arg = "effect.se")
+  axes <- c("SNP", "trait")
+  check_finite(estimates, axes, arg = "effect.est")
+  check_finite(errors, axes, arg = "effect.se")
+  if (min(errors) <= 0) {
+    bad <- match(TRUE, errors <= 0)
+    abort("There are ", if (errors[bad] == 0) "zero" else "negative", " values in effect.se, first at ",
+          locate(errors, bad, axes), ". Standard errors must be positive: remove those SNPs.")
+  }
+  check_same_order(rownames(errors), rownames(estimates), "The row names of `effect.se`", "`effect.est`")
+  check_same_order(colnames(errors), colnames(estimates), "The column names of `effect.se`", "`effect.est`")
+  list(effect.est = estimates, effect.se = errors)
+}
+
+hyprcoloc_binary <- function(binary.outcomes, traits) {
+  if (is.null(binary.outcomes)) return(numeric(traits))
+  check_labels(binary.outcomes, traits, "column of `effect.est`")
+  if (!(is.numeric(binary.outcomes) || is.logical(binary.outcomes)) || !all(binary.outcomes %in% 0:1)) {
+    abort("`binary.outcomes` must hold only 0 (quantitative) and 1 (case-control), or FALSE and TRUE.")
+  }
+  as.vector(binary.outcomes)
+}
+
+hyprcoloc_columns <- function(trait.subset, labels) {
+  columns <- if (is.null(trait.subset)) {
+    seq_along(labels)
+  } else if (is.character(trait.subset) || is.factor(trait.subset)) {
+    hyprcoloc_named_columns(as.character(trait.subset), labels)
+  } else {
+    check_numbers(trait.subset, min = 1, max = length(labels))
+  }
+  if (anyDuplicated(columns) || any(columns != round(columns))) {
+    abort("`trait.subset` must hold distinct whole numbers, not ", first_few(columns), ".")
+  }
+  if (length(columns) < 2) {
+    abort("Colocalisation needs at least two traits, but `", if (is.null(trait.subset)) "effect.est" else "trait.subset",
+          "` has ", length(columns), ".")
+  }
+  as.integer(columns)
+}
+
+hyprcoloc_named_columns <- function(wanted, labels) {
+  inexact <- setdiff(wanted, labels)
+  unknown <- inexact[!tolower(inexact) %in% tolower(labels)]
+  if (length(unknown) > 0) {
+    abort("`trait.subset` has ", first_few(quoted(unknown)), ", but `trait.names` holds ", first_few(quoted(labels)),
+          ". Column names are not used: pass them as `trait.names`.")
+  }
+  which(labels %in% wanted | tolower(labels) %in% tolower(inexact))
+}
+
+# The correlation of the analysed traits' errors, or NULL for the independent model.
+hyprcoloc_correlation <- function(trait.cor, sample.overlap, ind.traits, region) {
+  by_trait <- function(x, arg) {
+    if (is.null(x)) return(NULL)
+    x <- check_finite(check_matrix(x, arg = arg), arg = arg)
+    check_dim(x, rep(length(region$trait.names), 2), "a row and a column for each trait", arg = arg)
+    check_same_order(colnames(x), colnames(region$effect.est), paste0("The column names of `", arg, "`"), "`effect.est`")
+    x
+  }
+  correlation <- by_trait(trait.cor, "trait.cor")
+  overlap <- by_trait(sample.overlap, "sample.overlap")
+  if (ind.traits || is.null(correlation) || sum(correlation != 0) == sum(diag(correlation) != 0)) return(NULL)
+
+  correlation <- (correlation * (overlap %||% 1))[region$columns, region$columns]
+  if (max(abs(correlation - t(correlation)), abs(diag(correlation) - 1)) > 1e-6) {
+    abort("`trait.cor` times `sample.overlap` must be symmetric and positive definite, with 1 on the diagonal. ",
+          "Give whole matrices, and correlations, not covariances.")
+  }
+  correlation <- (correlation + t(correlation)) / 2
+  diag(correlation) <- 1
+  correlation
+}
+
+hyprcoloc_ld <- function(ld.matrix, region) {
+  if (is.null(ld.matrix)) return(NULL)
+  snps <- nrow(region$effect.est)
+  ld <- check_dim(check_matrix(ld.matrix), c(snps, snps), "a row and a column for each SNP", arg = "ld.matrix")
+  check_same_order(rownames(ld) %||% colnames(ld), rownames(region$effect.est) %||% region$snp.id,
+                   "The row names of `ld.matrix`", "`effect.est`")
+  ld
+}
+
+# `check` is `check_number`, or `check_numbers` for a grid of settings; likewise below.
+hyprcoloc_conditional_prior <- function(prior.1, prior.c, prior.12, prior.2, prior.c_given, check) {
+  probability <- function(x, arg) check(x, min = 0, max = 1, open = TRUE, arg = arg)
+  if (!is.null(prior.2) && (prior.c_given || !is.null(prior.12))) {
+    abort("`prior.2` is an older spelling of `1 - prior.c`. Give only one of `prior.2`, `prior.c` and `prior.12`.")
+  }
+  if (!is.null(prior.12)) {
+    prior.12 <- probability(prior.12, "prior.12")
+    return(prior.12 / (check_number(prior.1, min = 0, max = 1, open = TRUE) + prior.12))
+  }
+  if (is.null(prior.2)) probability(prior.c, "prior.c") else 1 - probability(prior.2, "prior.2")
+}
+
+# Every combination of the steps, thresholds and conditional priors; a NULL `align.thresh` follows `reg.thresh`.
+hyprcoloc_settings <- function(bb.selection, reg.steps, reg.thresh, align.thresh, prior.1, prior.c, uniform.priors,
+                               snpscores, clustering, check) {
+  uniform <- check_flag(uniform.priors)
+  threshold <- function(x, arg) {
+    if (identical(x, "default")) return(if (uniform) 0.7 else 0.5)
+    check(x, min = if (!clustering) 0 else if (uniform) 0.6 else 0.5, max = 1, arg = arg)
+  }
+  axes <- list(reg.steps = as.double(reg.steps), reg.thresh = threshold(reg.thresh, "reg.thresh"), prior.c = prior.c)
+  if (!is.null(align.thresh)) axes$align.thresh <- threshold(align.thresh, "align.thresh")
+  sizes <- lengths(axes)
+  if (any(sizes == 0)) abort("`", names(axes)[sizes == 0][1], "` is empty. Give at least one value.")
+  if (prod(sizes) > 1e6) abort("`reg.thresh`, `align.thresh` and `prior.c` have over a million combinations. Give fewer.")
+  if (any(sizes > 1)) axes <- as.list(expand.grid(axes, KEEP.OUT.ATTRS = FALSE))
+  axes$align.thresh <- axes$align.thresh %||% axes$reg.thresh
+
+  selection <- hyprcoloc_selection(bb.selection)
+  if (clustering && selection == "reg.only" && any(axes$reg.thresh < 0.9)) {
+    warn("With `bb.selection = \"reg.only\"`, a `reg.thresh` below 0.9 finds many false clusters. Consider raising it.")
+  }
+  c(axes, list(prior.1 = check_number(prior.1, min = 0, max = 1, open = TRUE), uniform.priors = uniform,
+               bb.selection = selection, snpscores = check_flag(snpscores)))
+}
+
+hyprcoloc_selection <- function(bb.selection) {
+  selection <- tolower(check_string(bb.selection))
+  if (selection == "alignment") "align" else check_choice(selection, c("regional", "align", "reg.only"), "bb.selection")
+}

@@ -1,0 +1,103 @@
+#' Read a colocalisation result
+#'
+#' @param x,object A result of [hyprcoloc()] or [hyprcoloc_susie()]. `plot()` needs one made with
+#'   `snpscores = TRUE`.
+#' @param ... Passed on by `print()` to the data frame's method; otherwise unused.
+#' @return `as.data.frame()` gives the `results` table. `summary()` gives a data frame with a row for each trait (or
+#'   signal): its `cluster`, and that cluster's `posterior_prob` and `candidate_snp`. `plot()` gives a ggplot of each
+#'   cluster's scores along the SNPs. `print()` returns `x` invisibly.
+#' @name hyprcoloc-methods
+#' @family hyprcoloc
+#' @examples
+#' result <- hyprcoloc(test.betas, test.ses, trait.names = colnames(test.betas),
+#'                     snp.id = rownames(test.betas), snpscores = TRUE)
+#' summary(result)
+#' plot(result)
+NULL
+
+#' @rdname hyprcoloc-methods
+#' @export
+print.traitwise_hyprcoloc <- function(x, ...) {
+  writeLines(c("", "Call: ", if (inherits(x, "hyprcoloc_susie")) "hyprcoloc_susie" else "hyprcoloc", "", "Results:"))
+  if (nrow(x$results) > 0) print(x$results, ...) else writeLines(paste("No cluster among", nrow(x$signals), "signals."))
+  writeLines("")
+  invisible(x)
+}
+
+#' @rdname hyprcoloc-methods
+#' @export
+summary.traitwise_hyprcoloc <- function(object, ...) {
+  membership <- attr(object, "membership")
+  cluster <- unname(membership)
+  labels <- if (is.null(object$signals)) list(trait = names(membership)) else object$signals[c("trait", "cs")]
+  new_table(c(labels, list(cluster = cluster,
+                           posterior_prob = as.double(object$results$posterior_prob)[cluster],
+                           candidate_snp = as.character(object$results$candidate_snp)[cluster])))
+}
+
+#' @rdname hyprcoloc-methods
+#' @export
+as.data.frame.traitwise_hyprcoloc <- function(x, ...) x$results
+
+#' @rdname hyprcoloc-methods
+#' @export
+plot.traitwise_hyprcoloc <- function(x, ...) {
+  scores <- hyprcoloc_cluster_scores(x, "x")
+  if (length(scores) == 0) return(ggplot2::ggplot() + ggplot2::ggtitle("No traits colocalise") + ggplot2::theme_bw())
+  rows <- x$results[as.integer(names(scores)), ]
+  traits <- ifelse(nchar(rows$traits) > 60, paste(substr(rows$traits, 1, 56), "..."), rows$traits)
+  titles <- paste0(names(scores), ": ", traits, " (posterior ", rows$posterior_prob, ")")
+  cluster <- factor(titles, titles)
+  snps <- length(scores[[1]])
+  points <- new_table(list(cluster = rep(cluster, each = snps), snp = rep(seq_len(snps), length(scores)),
+                           score = unlist(scores, use.names = FALSE)))
+  top <- vapply(scores, which.max, 0L)
+  candidates <- points[top + snps * (seq_along(scores) - 1), ]
+  candidates$label <- names(scores[[1]])[top]
+
+  # Scores too small to see are drawn as the line at 0.
+  ggplot2::ggplot(points[points$score > 1e-4, ], ggplot2::aes(.data$snp, .data$score)) +
+    ggplot2::annotate("segment", x = 1, xend = snps, y = 0, yend = 0, colour = "grey55") +
+    ggplot2::geom_segment(ggplot2::aes(xend = .data$snp, yend = 0), colour = "grey55") +
+    ggplot2::geom_point(colour = "#08519C") +
+    ggplot2::geom_text(ggplot2::aes(label = paste("", .data$label, "")), candidates, size = 3,
+                       hjust = as.numeric(top > snps / 2), nudge_x = ifelse(top > snps / 2, -1, 1) * snps / 100) +
+    ggplot2::facet_wrap("cluster", ncol = ceiling(length(scores) / 6)) +
+    ggplot2::expand_limits(y = 1.05) +
+    ggplot2::labs(x = "SNP, in input order", y = "Share of the cluster's evidence") +
+    ggplot2::theme_bw()
+}
+
+# The scores of each cluster, named by its row of the results.
+hyprcoloc_cluster_scores <- function(result, arg) {
+  if (!is.list(result) || !is.data.frame(result[["results"]])) {
+    abort("`", arg, "` must be a result of `hyprcoloc()`, not ", describe(result), ".")
+  }
+  rows <- which(!is.na(result$results$candidate_snp))
+  scores <- result[["snpscores"]]
+  if (length(rows) > 0 && is.null(scores)) {
+    abort("`", arg, "` has no SNP scores. Run the analysis again with `snpscores = TRUE`.")
+  }
+  stats::setNames((if (is.list(scores)) scores else list(scores))[rows], rows)
+}
+
+#' Credible sets of colocalised traits
+#'
+#' For each cluster, the fewest SNPs whose scores add up to `value`.
+#'
+#' @param res A result of [hyprcoloc()] or [hyprcoloc_susie()], made with `snpscores = TRUE`.
+#' @param value Number above 0 and at most 1: the share of the evidence to cover.
+#' @return A list with a named vector of scores for each cluster, in decreasing order; tied SNPs keep their order.
+#' @family hyprcoloc
+#' @export
+#' @examples
+#' cred.sets(hyprcoloc(test.betas, test.ses, snpscores = TRUE))
+cred.sets <- function(res, value = 0.95) {
+  value <- check_number(value, min = 0, max = 1, open = c(TRUE, FALSE))
+  lapply(unname(hyprcoloc_cluster_scores(res, "res")), function(scores) {
+    # Scores below this add up to too little to be needed, and most are.
+    scores <- scores[scores > (1 - value) / (2 * length(scores))]
+    scores <- scores[order(scores, decreasing = TRUE, method = "radix")]
+    if (value == 1) scores else scores[seq_len(match(TRUE, cumsum(scores) >= value, length(scores)))]
+  })
+}

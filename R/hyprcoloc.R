@@ -1,0 +1,102 @@
+#' Colocalisation across many traits
+#'
+#' Finds the clusters of traits that share a causal variant in one region, from their effects and
+#' standard errors. Each trait is assumed to have at most one causal variant there; [hyprcoloc_susie()]
+#' lifts that assumption.
+#'
+#' @section The method:
+#' A set of traits is a cluster when two probabilities exceed their thresholds. The *regional*
+#' probability is that one variant is associated with all of them, and not with fewer or none. The
+#' *alignment* probability is that they share that variant, and no trait has another. The posterior
+#' is their product. The search starts from all unplaced traits and removes one at a time until the set
+#' passes. It is greedy, so adding traits can change the clusters of the others. Ties go to the first
+#' SNP, the first trait and the larger subset.
+#'
+#' For two traits the prior of distinct variants is `prior.1^2 / 4` for each ordering, where a half would
+#' be exact. This doubles the odds of sharing compared with H4 : H3 of the coloc package. We keep it
+#' because published HyPrColoc results depend on it.
+#'
+#' @section Correlated traits:
+#' Studies that share participants have correlated errors. Give `trait.cor`, and `sample.overlap` if the
+#' overlap is partial; their elementwise product must be positive definite. `ld.matrix` is then used too,
+#' and need not be positive definite. With `reg.steps` other than 1 this model visits every subset, and
+#' refuses a step that has over a million.
+#'
+#' @param effect.est,effect.se Numeric matrices or data frames of effects and their standard errors, with a row
+#'   for each SNP and a column for each trait.
+#' @param binary.outcomes Numeric or logical vector: 1 or `TRUE` for each case-control trait. The prior standard
+#'   deviation of an effect is 0.2 for those and 0.15 for the rest, so quantitative traits should be standardised.
+#' @param trait.subset The traits to analyse: numeric positions, taken in the order given, or names among
+#'   `trait.names`, taken in column order. A name that has no exact match may match in another letter case.
+#' @param trait.names Vector of labels for all the columns; their numbers by default.
+#' @param snp.id Vector of labels for the rows; their numbers by default.
+#' @param ld.matrix Numeric matrix of signed correlations between the SNPs; the identity by default. Only the
+#'   model of correlated traits reads it.
+#' @param trait.cor Numeric matrix of correlations between the traits; the identity by default.
+#' @param sample.overlap Numeric matrix of the share of participants that each two studies have in common; all 1
+#'   by default.
+#' @param bb.alg Logical: search for clusters? `FALSE` tests all the traits at once.
+#' @param bb.selection String: how the trait to remove is chosen. `"regional"`, `"align"`, or `"reg.only"`, which
+#'   does not test alignment and so finds traits that are merely associated with one variant.
+#' @param reg.steps Whole number: the most traits that a rival hypothesis may leave out; 0 means no limit.
+#' @param reg.thresh,align.thresh Numbers: the thresholds of the regional and alignment probabilities, at least 0.5
+#'   (0.6 with uniform priors). The default is 0.5 (0.7).
+#' @param prior.1 Number: the prior probability that a SNP is causal for one trait.
+#' @param prior.c Number: the prior probability that it is causal for a second trait, given one.
+#' @param prior.12 Number or `NULL`: coloc's `p12`. It sets `prior.c` to `prior.12 / (prior.1 + prior.12)`.
+#' @param sensitivity Logical: instead of clustering, compare the regional probability of all the traits
+#'   under two values of `reg.steps`?
+#' @param sense.1,sense.2 Whole numbers: those two values, in increasing order.
+#' @param uniform.priors Logical: give every hypothesis the prior probability `prior.1`, whatever its number of traits?
+#' @param ind.traits Logical: ignore `trait.cor`?
+#' @param snpscores Logical: also return each SNP's share of each cluster's evidence? [cred.sets()] and `plot()`
+#'   need them.
+#' @param prior.2 Number or `NULL`: an older spelling of `1 - prior.c`.
+#'
+#' @return A list of class `"hyprcoloc"`. `results` is a data frame with a row for each iteration of the search:
+#'   its `traits`, `posterior_prob`, `regional_prob`, `candidate_snp` and `posterior_explained_by_snp`, rounded to four
+#'   places. An iteration that ends with one trait has the `traits` `"None"`, and that trait as `dropped_trait`.
+#'   `snpscores`, if asked for, has a vector for each row up to the last cluster (one vector with `bb.alg = FALSE`).
+#'   `attr(, "membership")` gives each analysed trait's row, or `NA`.
+#'
+#'   With `sensitivity = TRUE`, `results` has the two regional probabilities and their `relative_diff`.
+#' @references Foley CN, Staley JR and others (2021). A fast and efficient colocalization algorithm for identifying
+#'   shared genetic risk factors across multiple traits. *Nature Communications* 12, 764.
+#' @family hyprcoloc
+#' @export
+#' @examples
+#' traits <- colnames(test.betas)
+#' snps <- rownames(test.betas)
+#' hyprcoloc(test.betas, test.ses, trait.names = traits, snp.id = snps)
+#'
+#' # Studies that share their participants
+#' hyprcoloc(test.betas, test.ses, trait.names = traits, snp.id = snps,
+#'           trait.cor = test.corr, ld.matrix = test.ld)
+hyprcoloc <- function(effect.est, effect.se, binary.outcomes = NULL, trait.subset = NULL, trait.names = NULL,
+                      snp.id = NULL, ld.matrix = NULL, trait.cor = NULL, sample.overlap = NULL, bb.alg = TRUE,
+                      bb.selection = "regional", reg.steps = 1, reg.thresh = "default", align.thresh = "default",
+                      prior.1 = 1e-4, prior.c = 0.02, prior.12 = NULL, sensitivity = FALSE, sense.1 = 1, sense.2 = 2,
+                      uniform.priors = FALSE, ind.traits = FALSE, snpscores = FALSE, prior.2 = NULL) {
+  region <- hyprcoloc_region(effect.est, effect.se, binary.outcomes, trait.subset, trait.names, snp.id, ld.matrix,
+                             trait.cor, sample.overlap, ind.traits)
+  sensitivity <- check_flag(sensitivity)
+  clustering <- check_flag(bb.alg) && !sensitivity
+  steps <- function(x, arg) check_count(x, min = 0, max = length(region$trait.names), arg = arg)
+  reg.steps <- steps(reg.steps, "reg.steps")
+  if (sensitivity) {
+    reg.steps <- c(steps(sense.1, "sense.1"), steps(sense.2, "sense.2"))
+    if (sense.1 >= sense.2) abort("`sense.1` (", sense.1, ") must be below `sense.2` (", sense.2, ").")
+  }
+  prior.c <- hyprcoloc_conditional_prior(prior.1, prior.c, prior.12, prior.2, !missing(prior.c), check_number)
+  settings <- hyprcoloc_settings(bb.selection, reg.steps, reg.thresh, align.thresh, prior.1, prior.c, uniform.priors,
+                                 snpscores, clustering, check_number)
+
+  if (sensitivity) {
+    message("With `sensitivity = TRUE` no posterior is computed; only the regional probabilities are compared.")
+    hyprcoloc_step_comparison(native(rs_hyprcoloc_log_regional(region, settings)), region)
+  } else if (clustering) {
+    hyprcoloc_clustering(native(rs_hyprcoloc(region, settings)), region)
+  } else {
+    hyprcoloc_single_test(native(rs_hyprcoloc_test_all(region, settings)), region, settings)
+  }
+}

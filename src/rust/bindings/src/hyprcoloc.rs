@@ -1,0 +1,129 @@
+//! HyPrColoc's arguments and results.
+
+use crate::convert::{Fields, indices, matrix, optional, slice, to_matrix, to_positions, to_vector};
+use crate::run::{Reply, run};
+use extendr_api::prelude::*;
+use hyprcoloc::{Cluster, Correlation, Options, Prior, Row, Selection, Signal, Statistics};
+use numeric::Progress;
+
+const LABEL: &str = "Colocalising";
+
+/// One `Options` for each element of the equally long vectors in `settings`.
+fn grid(settings: &List) -> Reply<Vec<Options>> {
+    let fields = Fields::new(settings);
+    let numbers = |name| slice::<f64>(fields.raw(name)?);
+    let (conditional, steps) = (numbers("prior.c")?, numbers("reg.steps")?);
+    let (regional, alignment) = (numbers("reg.thresh")?, numbers("align.thresh")?);
+    let (single, uniform, keep_scores) = (fields.get("prior.1")?, fields.get("uniform.priors")?, fields.get("snpscores")?);
+    let selection = match fields.get::<String>("bb.selection")?.as_str() {
+        "regional" => Selection::Regional,
+        "reg.only" => Selection::RegionalOnly,
+        _ => Selection::Alignment,
+    };
+    let options = |i: usize| Options {
+        prior: if uniform { Prior::Uniform { single } } else { Prior::VariantSpecific { single, conditional: conditional[i] } },
+        selection,
+        regional_steps: if steps[i] == 0.0 { usize::MAX } else { steps[i] as usize },
+        regional_threshold: regional[i],
+        alignment_threshold: alignment[i],
+        keep_scores,
+    };
+    Ok((0..steps.len()).map(options).collect())
+}
+
+/// Runs `job` on the region that `hyprcoloc_region()` has checked.
+fn on_region<T: Send>(
+    region: &List,
+    job: impl for<'a> FnOnce(&Statistics<'a>, &'a Progress) -> std::result::Result<T, hyprcoloc::Error> + Send,
+) -> Reply<T> {
+    let fields = Fields::new(region);
+    let (estimates, errors) = (matrix::<f64>(fields.raw("effect.est")?)?, matrix::<f64>(fields.raw("effect.se")?)?);
+    let (traits, prior_sd) = (indices(fields.raw("columns")?)?, slice(fields.raw("prior_sd")?)?);
+    let between_traits = optional(fields.raw("correlation")?, matrix::<f64>)?;
+    let ld = optional(fields.raw("ld")?, matrix::<f64>)?;
+    let per_cell = if between_traits.is_some() { 200.0 } else { 5.0 };
+    run(LABEL, per_cell * (estimates.nrows() * traits.len()) as f64, |progress| {
+        let correlation = between_traits.map(|traits| Correlation { traits: traits.reborrow(), ld: ld.map(|ld| ld.reborrow()) });
+        job(&Statistics { estimates: estimates.reborrow(), errors: errors.reborrow(), traits: &traits, prior_sd, correlation }, progress)
+    })
+}
+
+/// Columns with NA where a row has no such value. A row without a cluster holds its remaining trait.
+fn table(rows: Vec<Row>) -> Reply {
+    let (clustered, rows): (Vec<bool>, Vec<Cluster>) = (rows.into_iter())
+        .map(|row| match row {
+            Row::Cluster(cluster) => (true, cluster),
+            Row::Dropped { remaining, regional } => {
+                (false, Cluster { traits: vec![remaining], regional, alignment: None, candidate: None })
+            }
+        })
+        .unzip();
+    let scores = |row: &Cluster| row.candidate.as_ref().and_then(|c| c.scores.as_deref()).map_or(Ok(().into()), to_vector);
+    Ok(list!(
+        clustered = clustered,
+        members = List::from_values(rows.iter().map(|row| to_positions(&row.traits))),
+        regional = rows.iter().map(|row| row.regional).collect_robj(),
+        alignment = rows.iter().map(|row| row.alignment).collect_robj(),
+        snp = rows.iter().map(|row| row.candidate.as_ref().map(|c| c.snp as i32 + 1)).collect_robj(),
+        score = rows.iter().map(|row| row.candidate.as_ref().map(|c| c.score)).collect_robj(),
+        scores = List::from_values(rows.iter().map(scores).collect::<Reply<Vec<Robj>>>()?)
+    ))
+}
+
+#[extendr]
+fn rs_hyprcoloc(region: List, settings: List) -> Reply {
+    let options = &grid(&settings)?[0];
+    table(on_region(&region, |statistics, progress| hyprcoloc::fit(statistics, options, progress))?)
+}
+
+#[extendr]
+fn rs_hyprcoloc_test_all(region: List, settings: List) -> Reply {
+    let options = &grid(&settings)?[0];
+    table(vec![Row::Cluster(on_region(&region, |statistics, progress| hyprcoloc::test_all(statistics, options, progress))?)])
+}
+
+#[extendr]
+fn rs_hyprcoloc_log_regional(region: List, settings: List) -> Reply<Vec<f64>> {
+    let grid = grid(&settings)?;
+    on_region(&region, |statistics, progress| hyprcoloc::log_regional(statistics, &grid, progress))
+}
+
+#[extendr]
+fn rs_hyprcoloc_similarity(region: List, settings: List, clustering: bool) -> Reply<Robj> {
+    let grid = grid(&settings)?;
+    to_matrix(on_region(&region, |statistics, progress| hyprcoloc::similarity(statistics, &grid, clustering, progress))?.view())
+}
+
+// Each fit is a list of `lbf` (effects by SNPs), `rows` (its signals), `null` (a column to skip, or 0)
+// and `common` (the positions of the common SNPs, once that column is skipped).
+#[extendr]
+fn rs_hyprcoloc_signals(fits: List, settings: List) -> Reply {
+    let options = &grid(&settings)?[0];
+    let fits: Vec<Fields> = fits.values().map(|fit| Ok(Fields::new(&List::try_from(fit)?))).collect::<Reply<_>>()?;
+    let common: Vec<Vec<usize>> = fits.iter().map(|fit| indices(fit.raw("common")?)).collect::<Reply<_>>()?;
+    let mut signals = Vec::new();
+    for (owner, fit) in fits.iter().enumerate() {
+        let (lbf, null) = (matrix::<f64>(fit.raw("lbf")?)?, fit.get::<usize>("null")?);
+        for row in indices(fit.raw("rows")?)? {
+            let logs = lbf.row(row).iter().zip(1..).filter(|&(_, column)| column != null).map(|(&log, _)| log).collect();
+            signals.push(Signal { owner, logs, common: &common[owner] });
+        }
+    }
+    let work = 5.0 * (signals.len() * common[0].len()) as f64;
+    let fit = run(LABEL, work, |progress| hyprcoloc::fit_signals(&signals, options, progress))?;
+    Ok(list!(
+        rows = table(fit.clusters.into_iter().map(Row::Cluster).collect())?,
+        leads = to_positions(&fit.leads),
+        overlaps = fit.overlaps,
+        left_out = to_positions(&fit.left_out)
+    ))
+}
+
+extendr_module! {
+    mod hyprcoloc;
+    fn rs_hyprcoloc;
+    fn rs_hyprcoloc_test_all;
+    fn rs_hyprcoloc_log_regional;
+    fn rs_hyprcoloc_similarity;
+    fn rs_hyprcoloc_signals;
+}

@@ -1,0 +1,78 @@
+//! One trait at any SNP, given the other traits at a fixed SNP.
+
+use numeric::simd::{self, exp};
+use crate::Error;
+use crate::statistics::column;
+use ndarray::ArrayView2;
+use numeric::{Progress, parallel, vectorized};
+
+/// Refuses entries that are no correlations, and a matrix of which only one triangle is filled.
+pub fn check_ld(ld: ArrayView2<f64>, progress: &Progress) -> Result<(), Error> {
+    const LARGEST: f64 = 1.0 + 1e-6;
+    let check_column = |second: usize| {
+        let values = column(ld, second);
+        if simd::first_non_finite(values).is_some() || simd::max(values) > LARGEST || simd::min(values) < -LARGEST {
+            let first = values.iter().position(|r| r.is_nan() || r.abs() > LARGEST).expect("one is out of range");
+            let value = values[first];
+            return Err(if value.is_nan() { Error::MissingLd { first, second } } else { Error::LdRange { first, second, value } });
+        }
+        Ok(())
+    };
+    // Each block reports its own first fault, so the message is the same on any number of threads.
+    let check_block = |mut snps: std::ops::Range<usize>| progress.check().map(|()| snps.try_for_each(check_column));
+    parallel::try_map(parallel::blocks(ld.ncols(), 128), check_block)?.into_iter().collect::<Result<(), Error>>()?;
+    (1..ld.ncols()).find(|&j| (ld[(j, j - 1)] - ld[(j - 1, j)]).abs() > 0.01).map_or(Ok(()), |snp| Err(Error::AsymmetricLd { snp }))
+}
+
+/// At a SNP with LD r to the others' SNP and prior standard deviation v, the trait's z-score is normal:
+/// under the null with mean r `null_mean` and variance 1 - r² `null_explained`; with effects, with
+/// mean r `mean`(v) and variance 1 + v² - r² `explained`(v), where both are polynomials in v.
+pub struct Conditional {
+    /// The other traits' log Bayes factor.
+    pub base: f64,
+    pub null_mean: f64,
+    pub null_explained: f64,
+    pub mean: [f64; 2],
+    pub explained: [f64; 3],
+}
+
+impl Conditional {
+    /// The trait's Bayes factor as (f, x), meaning f e^x, which saves a logarithm.
+    #[inline(always)]
+    fn bayes_factor(&self, r: f64, z: f64, v: f64) -> (f64, f64) {
+        let explained = self.explained[2].mul_add(v, self.explained[1]).mul_add(v, self.explained[0]);
+        let null_variance = (-r * r).mul_add(self.null_explained, 1.0);
+        let variance = (-r * r).mul_add(explained, v.mul_add(v, 1.0));
+        let null_gap = (-r).mul_add(self.null_mean, z);
+        let gap = (-r).mul_add(self.mean[1].mul_add(v, self.mean[0]), z);
+        let scale = (null_variance * variance).sqrt().recip();
+        let difference = (null_gap * null_gap).mul_add(variance, -gap * gap * null_variance);
+        (null_variance * scale, 0.5 * scale * scale * difference)
+    }
+
+    /// The log term of B_t: the trait has no effect, and the score `z` at the others' SNP.
+    pub fn without_effect(&self, z: f64) -> f64 {
+        let (factor, exponent) = self.bayes_factor(1.0, z, 0.0);
+        self.base + exponent + factor.ln()
+    }
+
+    /// The log sum of C_t's terms in which the others have SNP `first`, whose LD is `ld`.
+    pub fn with_second_snp(&self, first: usize, ld: &[f64], z: &[f64], v: &[f64]) -> f64 {
+        const BLOCK: usize = 512;
+        let (mut factors, mut exponents) = ([0.0; BLOCK], [0.0; BLOCK]);
+        let (mut top, mut sum) = (f64::MIN, 0.0);
+        for (block, ((ld, z), v)) in ld.chunks(BLOCK).zip(z.chunks(BLOCK)).zip(v.chunks(BLOCK)).enumerate() {
+            let (factors, exponents) = (&mut factors[..ld.len()], &mut exponents[..ld.len()]);
+            vectorized!(for ((factor, exponent), ((r, &z), &v)) in factors.iter_mut().zip(&mut *exponents).zip(ld.iter().zip(z).zip(v)) {
+                (*factor, *exponent) = self.bayes_factor(r.clamp(-1.0, 1.0), z, v);
+            });
+            if first / BLOCK == block {
+                exponents[first % BLOCK] = f64::NEG_INFINITY;
+            }
+            let new_top = top.max(simd::max(exponents));
+            let added = simd::sum_by([factors, exponents], #[inline(always)] move |[factor, x]| factor * exp(x - new_top));
+            (top, sum) = (new_top, sum * (top - new_top).exp() + added);
+        }
+        self.base + top + sum.ln()
+    }
+}

@@ -1,0 +1,63 @@
+//! Each trait's log Bayes factors on its own, and their sums over SNPs.
+
+use crate::Error;
+use crate::evidence::log_add;
+use numeric::{Progress, memory, parallel, simd};
+
+/// What the sums need to know of one trait.
+pub struct Summary {
+    /// The SNP of the largest Bayes factor.
+    pub top: usize,
+    /// The log sum of all the Bayes factors.
+    pub total: f64,
+    /// The same without the top SNP: summed directly, because subtracting would cancel.
+    pub rest: f64,
+    pub least: f64,
+}
+
+pub struct Marginals {
+    pub snps: usize,
+    pub summaries: Vec<Summary>,
+    logs: Vec<f64>,
+}
+
+impl Marginals {
+    /// `fill(t, logs)` writes trait t's log Bayes factors.
+    pub fn new(
+        snps: usize,
+        traits: usize,
+        progress: &Progress,
+        fill: impl Fn(usize, &mut [f64]) -> Result<(), Error> + Sync + Send,
+    ) -> Result<Self, Error> {
+        // The search keeps several more vectors over SNPs.
+        memory::require(8.0 * snps as f64 * (traits + 8) as f64, "the Bayes factors")?;
+        let mut logs = memory::zeros(snps * traits, "the Bayes factors")?;
+        let summaries = parallel::try_map(logs.chunks_mut(snps).enumerate(), |(t, logs)| {
+            progress.check()?;
+            fill(t, logs)?;
+            let top = position_of_max(logs);
+            let rest = log_sum_without(logs, top);
+            Ok::<_, Error>(Summary { top, total: log_add(logs[top], rest), rest, least: simd::min(logs) })
+        })?;
+        Ok(Self { snps, summaries, logs })
+    }
+
+    pub fn of(&self, t: usize) -> &[f64] {
+        &self.logs[t * self.snps..][..self.snps]
+    }
+
+    /// The log sum of trait t's Bayes factors over every SNP but `snp`.
+    pub fn log_others(&self, t: usize, snp: usize) -> f64 {
+        let Summary { top, total, rest, .. } = self.summaries[t];
+        if snp == top { rest } else { total + (-(self.of(t)[snp] - total).exp()).ln_1p() }
+    }
+}
+
+pub fn position_of_max(values: &[f64]) -> usize {
+    let top = simd::max(values);
+    values.iter().position(|&value| value == top).unwrap_or(0)
+}
+
+pub fn log_sum_without(logs: &[f64], skipped: usize) -> f64 {
+    log_add(simd::log_sum_exp(&logs[..skipped]), simd::log_sum_exp(&logs[skipped + 1..]))
+}
