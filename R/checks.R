@@ -137,3 +137,6 @@ check_labels <- function(x, n, per, arg = deparse(substitute(x))) {
   if (anyNA(x)) abort("There are missing values in ", arg, ", first at position ", which(is.na(x))[1], ". Fill them in.")
   x
 }
+
+# Base R has this only from 4.4.
+`%||%` <- function(x, otherwise) if (is.null(x)) otherwise else x

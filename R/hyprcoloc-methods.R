@@ -97,7 +97,10 @@ cred.sets <- function(res, value = 0.95) {
   lapply(unname(hyprcoloc_cluster_scores(res, "res")), function(scores) {
     # Scores below this add up to too little to be needed, and most are.
     scores <- scores[scores > (1 - value) / (2 * length(scores))]
-    scores <- scores[order(scores, decreasing = TRUE, method = "radix")]
+    ranked <- order(scores, decreasing = TRUE)
+    # SNPs in perfect LD differ only by rounding.
+    tie <- cumsum(c(0, diff(log(scores[ranked])) < -1e-9))
+    scores <- scores[ranked[order(tie, ranked)]]
     if (value == 1) scores else scores[seq_len(match(TRUE, cumsum(scores) >= value, length(scores)))]
   })
 }

@@ -18,8 +18,9 @@
 #'
 #' @section Correlated traits:
 #' Studies that share participants have correlated errors. Give `trait.cor`, and `sample.overlap` if the
-#' overlap is partial; their elementwise product must be positive definite. `ld.matrix` is then used too,
-#' and need not be positive definite. With `reg.steps` other than 1 this model visits every subset, and
+#' overlap is partial; their elementwise product must be positive definite. Give `ld.matrix` too:
+#' without it, SNPs in strong LD count as having unrelated errors, which can split a true cluster. It need not
+#' be positive definite. With `reg.steps` other than 1 this model visits every subset, and
 #' refuses a step that has over a million.
 #'
 #' @param effect.est,effect.se Numeric matrices or data frames of effects and their standard errors, with a row

@@ -14,14 +14,19 @@ fn grid(settings: &List) -> Reply<Vec<Options>> {
     let numbers = |name| slice::<f64>(fields.raw(name)?);
     let (conditional, steps) = (numbers("prior.c")?, numbers("reg.steps")?);
     let (regional, alignment) = (numbers("reg.thresh")?, numbers("align.thresh")?);
-    let (single, uniform, keep_scores) = (fields.get("prior.1")?, fields.get("uniform.priors")?, fields.get("snpscores")?);
+    let (single, uniform, keep_scores) =
+        (fields.get("prior.1")?, fields.get("uniform.priors")?, fields.get("snpscores")?);
     let selection = match fields.get::<String>("bb.selection")?.as_str() {
         "regional" => Selection::Regional,
         "reg.only" => Selection::RegionalOnly,
         _ => Selection::Alignment,
     };
     let options = |i: usize| Options {
-        prior: if uniform { Prior::Uniform { single } } else { Prior::VariantSpecific { single, conditional: conditional[i] } },
+        prior: if uniform {
+            Prior::Uniform { single }
+        } else {
+            Prior::VariantSpecific { single, conditional: conditional[i] }
+        },
         selection,
         regional_steps: if steps[i] == 0.0 { usize::MAX } else { steps[i] as usize },
         regional_threshold: regional[i],
@@ -43,8 +48,18 @@ fn on_region<T: Send>(
     let ld = optional(fields.raw("ld")?, matrix::<f64>)?;
     let per_cell = if between_traits.is_some() { 200.0 } else { 5.0 };
     run(LABEL, per_cell * (estimates.nrows() * traits.len()) as f64, |progress| {
-        let correlation = between_traits.map(|traits| Correlation { traits: traits.reborrow(), ld: ld.map(|ld| ld.reborrow()) });
-        job(&Statistics { estimates: estimates.reborrow(), errors: errors.reborrow(), traits: &traits, prior_sd, correlation }, progress)
+        let correlation =
+            between_traits.map(|traits| Correlation { traits: traits.reborrow(), ld: ld.map(|ld| ld.reborrow()) });
+        job(
+            &Statistics {
+                estimates: estimates.reborrow(),
+                errors: errors.reborrow(),
+                traits: &traits,
+                prior_sd,
+                correlation,
+            },
+            progress,
+        )
     })
 }
 
@@ -58,7 +73,8 @@ fn table(rows: Vec<Row>) -> Reply {
             }
         })
         .unzip();
-    let scores = |row: &Cluster| row.candidate.as_ref().and_then(|c| c.scores.as_deref()).map_or(Ok(().into()), to_vector);
+    let scores =
+        |row: &Cluster| row.candidate.as_ref().and_then(|c| c.scores.as_deref()).map_or(Ok(().into()), to_vector);
     Ok(list!(
         clustered = clustered,
         members = List::from_values(rows.iter().map(|row| to_positions(&row.traits))),
@@ -79,7 +95,9 @@ fn rs_hyprcoloc(region: List, settings: List) -> Reply {
 #[extendr]
 fn rs_hyprcoloc_test_all(region: List, settings: List) -> Reply {
     let options = &grid(&settings)?[0];
-    table(vec![Row::Cluster(on_region(&region, |statistics, progress| hyprcoloc::test_all(statistics, options, progress))?)])
+    table(vec![Row::Cluster(on_region(&region, |statistics, progress| {
+        hyprcoloc::test_all(statistics, options, progress)
+    })?)])
 }
 
 #[extendr]
@@ -91,7 +109,10 @@ fn rs_hyprcoloc_log_regional(region: List, settings: List) -> Reply<Vec<f64>> {
 #[extendr]
 fn rs_hyprcoloc_similarity(region: List, settings: List, clustering: bool) -> Reply<Robj> {
     let grid = grid(&settings)?;
-    to_matrix(on_region(&region, |statistics, progress| hyprcoloc::similarity(statistics, &grid, clustering, progress))?.view())
+    to_matrix(
+        on_region(&region, |statistics, progress| hyprcoloc::similarity(statistics, &grid, clustering, progress))?
+            .view(),
+    )
 }
 
 // Each fit is a list of `lbf` (effects by SNPs), `rows` (its signals), `null` (a column to skip, or 0)
@@ -105,7 +126,8 @@ fn rs_hyprcoloc_signals(fits: List, settings: List) -> Reply {
     for (owner, fit) in fits.iter().enumerate() {
         let (lbf, null) = (matrix::<f64>(fit.raw("lbf")?)?, fit.get::<usize>("null")?);
         for row in indices(fit.raw("rows")?)? {
-            let logs = lbf.row(row).iter().zip(1..).filter(|&(_, column)| column != null).map(|(&log, _)| log).collect();
+            let logs =
+                lbf.row(row).iter().zip(1..).filter(|&(_, column)| column != null).map(|(&log, _)| log).collect();
             signals.push(Signal { owner, logs, common: &common[owner] });
         }
     }

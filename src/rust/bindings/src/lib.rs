@@ -2,8 +2,8 @@
 
 mod checks;
 mod convert;
-mod mash;
 mod hyprcoloc;
+mod mash;
 mod run;
 mod shc;
 mod susie;

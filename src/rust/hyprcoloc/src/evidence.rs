@@ -75,14 +75,16 @@ pub fn first_largest(logs: &[f64]) -> usize {
 pub fn settled_largest(logs: &[f64], log_gain: impl Fn(usize) -> f64) -> Option<usize> {
     let leader = first_largest(logs);
     // Two terms that are each below half of the leader need no closer look.
-    let beaten = |i: usize| logs[i].max(log_gain(i)) < logs[leader] - 0.7 || exceeds(logs[leader], log_add(logs[i], log_gain(i)));
+    let beaten = |i: usize| {
+        logs[i].max(log_gain(i)) < logs[leader] - 0.7 || exceeds(logs[leader], log_add(logs[i], log_gain(i)))
+    };
     (0..logs.len()).all(|i| i == leader || beaten(i)).then_some(leader)
 }
 
 /// ln(e^a + e^b).
 pub fn log_add(a: f64, b: f64) -> f64 {
     let (low, high) = if a < b { (a, b) } else { (b, a) };
-    if low == f64::NEG_INFINITY { high } else { high + (low - high).exp().ln_1p() }
+    if low - high > -NEGLIGIBLE { high + (low - high).exp().ln_1p() } else { high }
 }
 
 /// The members of `before` that `after` lacks; `None` unless `after` is a subset. Both are increasing.

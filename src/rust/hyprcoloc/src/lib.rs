@@ -49,7 +49,11 @@ pub fn test_all<'a>(statistics: &Statistics<'a>, options: &Options, progress: &'
 }
 
 /// The log regional probability of all the traits under each of `settings`.
-pub fn log_regional<'a>(statistics: &Statistics<'a>, settings: &[Options], progress: &'a Progress) -> Result<Vec<f64>, Error> {
+pub fn log_regional<'a>(
+    statistics: &Statistics<'a>,
+    settings: &[Options],
+    progress: &'a Progress,
+) -> Result<Vec<f64>, Error> {
     let mut posterior = Posterior::new(statistics.evidence(progress)?);
     posterior.select_all();
     settings.iter().map(|options| Ok(posterior.regional(options)?.log_probability)).collect()

@@ -1,7 +1,7 @@
 //! Each trait's log Bayes factors on its own, and their sums over SNPs.
 
 use crate::Error;
-use crate::evidence::log_add;
+use crate::evidence::{NEGLIGIBLE, log_add};
 use numeric::{Progress, memory, parallel, simd};
 
 /// What the sums need to know of one trait.
@@ -12,7 +12,9 @@ pub struct Summary {
     pub total: f64,
     /// The same without the top SNP: summed directly, because subtracting would cancel.
     pub rest: f64,
+    /// The least and the largest log Bayes factor.
     pub least: f64,
+    pub most: f64,
 }
 
 pub struct Marginals {
@@ -37,7 +39,13 @@ impl Marginals {
             fill(t, logs)?;
             let top = position_of_max(logs);
             let rest = log_sum_without(logs, top);
-            Ok::<_, Error>(Summary { top, total: log_add(logs[top], rest), rest, least: simd::min(logs) })
+            Ok::<_, Error>(Summary {
+                top,
+                total: log_add(logs[top], rest),
+                rest,
+                least: simd::min(logs),
+                most: logs[top],
+            })
         })?;
         Ok(Self { snps, summaries, logs })
     }
@@ -49,13 +57,25 @@ impl Marginals {
     /// The log sum of trait t's Bayes factors over every SNP but `snp`.
     pub fn log_others(&self, t: usize, snp: usize) -> f64 {
         let Summary { top, total, rest, .. } = self.summaries[t];
-        if snp == top { rest } else { total + (-(self.of(t)[snp] - total).exp()).ln_1p() }
+        match self.of(t)[snp] - total {
+            _ if snp == top => rest,
+            share if share < -NEGLIGIBLE => total,
+            share => total + (-share.exp()).ln_1p(),
+        }
     }
 }
 
+/// The positions of the values that reach `floor`, for when few do.
+pub fn positions_from(values: &[f64], floor: f64) -> impl Iterator<Item = usize> {
+    const BLOCK: usize = 64;
+    let blocks = values.chunks(BLOCK).enumerate().filter(move |(_, block)| simd::max(block) >= floor);
+    blocks.flat_map(move |(index, block)| {
+        (0..block.len()).filter(move |&i| block[i] >= floor).map(move |i| index * BLOCK + i)
+    })
+}
+
 pub fn position_of_max(values: &[f64]) -> usize {
-    let top = simd::max(values);
-    values.iter().position(|&value| value == top).unwrap_or(0)
+    positions_from(values, simd::max(values)).next().unwrap_or(0)
 }
 
 pub fn log_sum_without(logs: &[f64], skipped: usize) -> f64 {

@@ -29,7 +29,9 @@ impl Prior {
         // results rest on a quarter.
         let pair = traits == 2;
         match self {
-            Self::VariantSpecific { single, .. } => single.ln() + log_sharing[traits - 1] - if pair { 4f64.ln() } else { 0.0 },
+            Self::VariantSpecific { single, .. } => {
+                single.ln() + log_sharing[traits - 1] - if pair { 4f64.ln() } else { 0.0 }
+            }
             Self::Uniform { single } => {
                 single.ln() - (if pair { 4.0 } else { traits as f64 } * snps as f64 * (snps - 1) as f64).ln()
             }

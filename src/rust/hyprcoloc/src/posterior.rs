@@ -118,7 +118,8 @@ impl<'a> Posterior<'a> {
                 self.sums.levels.extend(self.evidence.levels(&self.set, visited + 1, most)?);
             }
             visited += 1;
-            total = log_add(total, self.log_prior_without(options.prior, visited) + self.sums.levels[visited - 1].log_sum);
+            total =
+                log_add(total, self.log_prior_without(options.prior, visited) + self.sums.levels[visited - 1].log_sum);
             if (full - total).exp() <= options.regional_threshold {
                 break;
             }
@@ -133,7 +134,8 @@ impl<'a> Posterior<'a> {
     /// The positions that the best visited subset leaves out, and whether it beats the whole set.
     pub fn best_subset(&mut self, prior: Prior, regional: &Regional) -> Result<(Vec<usize>, bool), Error> {
         // The levels with the largest sums first, so that most need no search.
-        let mut levels: Vec<(usize, f64)> = (1..=regional.visited).map(|d| (d, self.log_prior_without(prior, d))).collect();
+        let mut levels: Vec<(usize, f64)> =
+            (1..=regional.visited).map(|d| (d, self.log_prior_without(prior, d))).collect();
         let ceiling = |&(omitted, log_prior): &(usize, f64)| log_prior + self.sums.levels[omitted - 1].log_sum;
         levels.sort_by(|a, b| ceiling(b).total_cmp(&ceiling(a)));
 
@@ -185,7 +187,8 @@ impl<'a> Posterior<'a> {
         const UNDERFLOW: f64 = 750.0;
         self.sums.candidate.take_if(|known| known.scores.is_some() != keep_scores);
         cached(&mut self.sums.candidate, || {
-            let mut scores = self.evidence.shared_by_snp(&self.set, if keep_scores { UNDERFLOW } else { NEGLIGIBLE })?;
+            let mut scores =
+                self.evidence.shared_by_snp(&self.set, if keep_scores { UNDERFLOW } else { NEGLIGIBLE })?;
             let snp = first_largest(&scores);
             simd::softmax_in_place(&mut scores);
             Ok(Candidate { snp, score: scores[snp], scores: keep_scores.then_some(scores) })

@@ -26,7 +26,10 @@ impl Cluster {
 pub enum Row {
     Cluster(Cluster),
     /// One trait remained; `regional` is that of the last set tested.
-    Dropped { remaining: usize, regional: f64 },
+    Dropped {
+        remaining: usize,
+        regional: f64,
+    },
 }
 
 impl Row {
@@ -64,7 +67,12 @@ pub fn cluster(
 }
 
 /// Removes traits until the set is accepted or holds one, and leaves that set selected.
-fn descend(posterior: &mut Posterior, options: &Options, groups: Option<&[usize]>, progress: &Progress) -> Result<Row, Error> {
+fn descend(
+    posterior: &mut Posterior,
+    options: &Options,
+    groups: Option<&[usize]>,
+    progress: &Progress,
+) -> Result<Row, Error> {
     let mut regional = 0.0;
     while posterior.set().len() > 1 {
         progress.check()?;
@@ -74,7 +82,12 @@ fn descend(posterior: &mut Posterior, options: &Options, groups: Option<&[usize]
                 let clashing = groups.map_or(vec![], |groups| sharing_a_group(posterior.set(), groups));
                 if clashing.is_empty() {
                     let candidate = Some(posterior.candidate(options.keep_scores)?);
-                    return Ok(Row::Cluster(Cluster { traits: posterior.set().to_vec(), regional, alignment, candidate }));
+                    return Ok(Row::Cluster(Cluster {
+                        traits: posterior.set().to_vec(),
+                        regional,
+                        alignment,
+                        candidate,
+                    }));
                 }
                 vec![posterior.worst_aligned_among(&clashing)?]
             }
@@ -91,7 +104,8 @@ fn judge(posterior: &mut Posterior, options: &Options, last_regional: &mut f64) 
 
     // Among many null traits most sets fail outright, and only the trait to remove matters.
     if options.regional_steps == 1 && posterior.set().len() > 2 && posterior.regional_ceiling(prior)? < near_miss {
-        let position = if selection == Selection::Alignment { posterior.misaligned()?.1 } else { posterior.weakest()? };
+        let position =
+            if selection == Selection::Alignment { posterior.misaligned()?.1 } else { posterior.weakest()? };
         return Ok(Verdict::Remove(vec![position]));
     }
 
@@ -130,7 +144,8 @@ fn sharing_a_group(set: &[usize], groups: &[usize]) -> Vec<usize> {
 /// One test of all the traits. Beyond the plain model it stops as soon as they fall short.
 pub fn test_all(posterior: &mut Posterior, options: &Options) -> Result<Cluster, Error> {
     posterior.select_all();
-    let least = if is_plain(posterior, options) { 0.0 } else { options.regional_threshold * options.alignment_threshold };
+    let least =
+        if is_plain(posterior, options) { 0.0 } else { options.regional_threshold * options.alignment_threshold };
     let regional = posterior.regional(options)?.log_probability.exp();
     let alignment = (regional >= least).then(|| posterior.alignment(options.prior)).transpose()?;
     let reported = alignment.is_some_and(|alignment| regional * alignment >= least);

@@ -42,8 +42,15 @@ pub fn fit_signals(signals: &[Signal], options: &Options, progress: &Progress) -
         let owners: Vec<usize> = kept.iter().map(|&i| signals[i].owner).collect();
         let mut posterior = Posterior::new(Box::new(Independent::new(marginals, progress)));
         progress.start(kept.len());
-        clusters.extend(search::cluster(&mut posterior, options, Some(&owners), progress)?.into_iter().filter_map(Row::cluster));
+        clusters.extend(
+            search::cluster(&mut posterior, options, Some(&owners), progress)?.into_iter().filter_map(Row::cluster),
+        );
         clusters.iter_mut().flat_map(|cluster| &mut cluster.traits).for_each(|t| *t = kept[*t]);
     }
-    Ok(SignalFit { clusters, leads: signals.iter().map(|signal| first_largest(&signal.logs)).collect(), overlaps, left_out })
+    Ok(SignalFit {
+        clusters,
+        leads: signals.iter().map(|signal| first_largest(&signal.logs)).collect(),
+        overlaps,
+        left_out,
+    })
 }

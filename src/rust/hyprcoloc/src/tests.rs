@@ -50,7 +50,8 @@ impl Region {
         });
         let most = if model == Model::Independent { 0.0 } else { 0.9 };
         let loadings: Vec<f64> = (0..traits).map(|_| random.random_range(-most..=most)).collect();
-        let correlation = Array2::from_shape_fn((traits, traits), |(s, t)| if s == t { 1.0 } else { loadings[s] * loadings[t] });
+        let correlation =
+            Array2::from_shape_fn((traits, traits), |(s, t)| if s == t { 1.0 } else { loadings[s] * loadings[t] });
         let ld = if model == Model::CorrelatedWithLd { ld } else { Array2::zeros((snps, snps)) };
         Self { estimates, errors, correlation, ld, traits: (0..traits).collect(), prior_sd: vec![0.15; traits] }
     }

@@ -23,7 +23,12 @@ pub fn log_bayes_factors(null: &Null, snps: &[usize], omitted: &[usize]) -> Vec<
 }
 
 /// For each of `positions`, and within that for each SNP, that trait given the others.
-pub fn conditionals(null: &Null, snps: &[usize], positions: &[usize], progress: &Progress) -> Result<Vec<Vec<Conditional>>, Halt> {
+pub fn conditionals(
+    null: &Null,
+    snps: &[usize],
+    positions: &[usize],
+    progress: &Progress,
+) -> Result<Vec<Vec<Conditional>>, Halt> {
     let mut found: Vec<_> = positions.iter().map(|_| Vec::with_capacity(snps.len())).collect();
     with_lanes!(|simd| {
         let mut solved = Vec::with_capacity(null.set().len());
@@ -104,7 +109,14 @@ impl<S: Simd> Factor<S> {
 
     /// Adds the trait at `position` given the others to `found`, for each SNP.
     #[inline(always)]
-    fn condition(&self, null: &Null, snps: &[usize], position: usize, solved: &mut Vec<[Lanes<S>; 3]>, found: &mut Vec<Conditional>) {
+    fn condition(
+        &self,
+        null: &Null,
+        snps: &[usize],
+        position: usize,
+        solved: &mut Vec<[Lanes<S>; 3]>,
+        found: &mut Vec<Conditional>,
+    ) {
         let simd = self.log_bayes_factor.simd();
         // Inner products among F⁻¹ of: e, the unit vector; c, the trait's column of Σ; d = W c; and u = z.
         let [mut ee, mut ec, mut ed, mut eu, mut cc, mut cd, mut dd, mut cu, mut du] = [Lanes::zero(simd); 9];

@@ -15,8 +15,8 @@ use crate::{Correlation, Error, Statistics};
 use batch::BATCH;
 use ndarray::ArrayView2;
 use null::Null;
-use pairs::Conditional;
 use numeric::{Halt, Progress, memory, parallel, simd};
+use pairs::{Conditional, Scores};
 
 const MOST_SUBSETS: f64 = 1e6;
 
@@ -77,7 +77,12 @@ impl<'a> Correlated<'a> {
     }
 
     /// log A(T) for the set without the traits at `omitted`; `record` sees each SNP's term.
-    fn shared_without(&self, omitted: &[usize], depth: f64, record: impl Fn(&[usize], &[f64]) + Sync + Send) -> Result<f64, Halt> {
+    fn shared_without(
+        &self,
+        omitted: &[usize],
+        depth: f64,
+        record: impl Fn(&[usize], &[f64]) + Sync + Send,
+    ) -> Result<f64, Halt> {
         let terms = |snps: &[usize], _| {
             let logs = &batch::log_bayes_factors(&self.null, snps, omitted);
             record(snps, logs);
@@ -94,7 +99,11 @@ impl<'a> Correlated<'a> {
                 let logs = forms.iter().zip(snps).map(|(form, &j)| form.without_effect(self.null.z(t)[j]));
                 simd::log_sum_exp(&Vec::from_iter(logs))
             };
-            Ok(batch::conditionals(&self.null, snps, &positions, self.progress)?.into_iter().zip(set).map(sum_for).collect())
+            Ok(batch::conditionals(&self.null, snps, &positions, self.progress)?
+                .into_iter()
+                .zip(set)
+                .map(sum_for)
+                .collect())
         };
         self.sweep(&self.null.single_omission_ceilings(), NEGLIGIBLE, set.len(), terms, settled)
     }
@@ -185,6 +194,8 @@ impl Evidence for Correlated<'_> {
             ceilings.iter_mut().zip(row).for_each(|(ceiling, row)| *ceiling = ceiling.max(*row));
         }
 
+        let scores: Vec<Scores> =
+            positions.iter().map(|&i| Scores::new(self.null.z(set[i]), self.null.w(set[i]))).collect();
         let terms = |snps: &[usize], reached: f64| {
             let matters = |row: usize, j: usize| row_ceilings[row][j] >= reached - NEGLIGIBLE;
             let rows: Vec<usize> = (0..positions.len()).filter(|&row| snps.iter().any(|&j| matters(row, j))).collect();
@@ -195,7 +206,7 @@ impl Evidence for Correlated<'_> {
                 let t = set[positions[row]];
                 for (&j, form) in snps.iter().zip(forms).filter(|(j, _)| matters(row, **j)) {
                     let term = match self.ld {
-                        Some(ld) => form.with_second_snp(j, column(ld, j), self.null.z(t), self.null.w(t)),
+                        Some(ld) => form.with_second_snp(j, column(ld, j), &scores[row], reached - NEGLIGIBLE),
                         None => form.base + self.marginals.log_others(t, j),
                     };
                     sums[row] = log_add(sums[row], term);

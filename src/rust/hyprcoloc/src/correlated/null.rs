@@ -4,6 +4,7 @@
 //! from below. For k traits with effects, Minkowski's inequality gives d = k ln(1 + g), with g the
 //! geometric mean of their w².
 
+use super::pairs::largest_size;
 use crate::evidence::removed;
 use crate::{Error, Statistics};
 use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder, s};
@@ -164,7 +165,7 @@ impl<'a> Null<'a> {
     /// trait t's own Bayes factors.
     pub fn misaligned_ceilings(&self, position: usize, log_total: Option<f64>) -> Vec<f64> {
         let (z, precision) = (self.z(self.set[position]), self.precision[(position, position)]);
-        let (largest_z, log_snps) = (simd::max(z).max(-simd::min(z)), (self.snps as f64).ln());
+        let (largest_z, log_snps) = (largest_size(z), (self.snps as f64).ln());
         let mut ceilings = self.shared_ceilings(&[position]);
         for ((ceiling, z), residual) in ceilings.iter_mut().zip(z).zip(&self.residuals[position]) {
             let predicted = z - residual / precision;

@@ -1,9 +1,9 @@
 //! One trait at any SNP, given the other traits at a fixed SNP.
 
-use numeric::simd::{self, exp};
 use crate::Error;
 use crate::statistics::column;
 use ndarray::ArrayView2;
+use numeric::simd;
 use numeric::{Progress, parallel, vectorized};
 
 /// Refuses entries that are no correlations, and a matrix of which only one triangle is filled.
@@ -11,17 +11,23 @@ pub fn check_ld(ld: ArrayView2<f64>, progress: &Progress) -> Result<(), Error> {
     const LARGEST: f64 = 1.0 + 1e-6;
     let check_column = |second: usize| {
         let values = column(ld, second);
-        if simd::first_non_finite(values).is_some() || simd::max(values) > LARGEST || simd::min(values) < -LARGEST {
+        if simd::first_non_finite(values).is_some() || largest_size(values) > LARGEST {
             let first = values.iter().position(|r| r.is_nan() || r.abs() > LARGEST).expect("one is out of range");
             let value = values[first];
-            return Err(if value.is_nan() { Error::MissingLd { first, second } } else { Error::LdRange { first, second, value } });
+            return Err(if value.is_nan() {
+                Error::MissingLd { first, second }
+            } else {
+                Error::LdRange { first, second, value }
+            });
         }
         Ok(())
     };
     // Each block reports its own first fault, so the message is the same on any number of threads.
     let check_block = |mut snps: std::ops::Range<usize>| progress.check().map(|()| snps.try_for_each(check_column));
     parallel::try_map(parallel::blocks(ld.ncols(), 128), check_block)?.into_iter().collect::<Result<(), Error>>()?;
-    (1..ld.ncols()).find(|&j| (ld[(j, j - 1)] - ld[(j - 1, j)]).abs() > 0.01).map_or(Ok(()), |snp| Err(Error::AsymmetricLd { snp }))
+    (1..ld.ncols())
+        .find(|&j| (ld[(j, j - 1)] - ld[(j - 1, j)]).abs() > 0.01)
+        .map_or(Ok(()), |snp| Err(Error::AsymmetricLd { snp }))
 }
 
 /// At a SNP with LD r to the others' SNP and prior standard deviation v, the trait's z-score is normal:
@@ -56,23 +62,66 @@ impl Conditional {
         self.base + exponent + factor.ln()
     }
 
-    /// The log sum of C_t's terms in which the others have SNP `first`, whose LD is `ld`.
-    pub fn with_second_snp(&self, first: usize, ld: &[f64], z: &[f64], v: &[f64]) -> f64 {
-        const BLOCK: usize = 512;
-        let (mut factors, mut exponents) = ([0.0; BLOCK], [0.0; BLOCK]);
+    /// A ceiling of the log term for any SNP of a stretch, whose LD is at most `r` in size.
+    fn ceiling(&self, stretch: Stretch, r: f64) -> f64 {
+        let gap = stretch.largest_z + r * self.null_mean.abs();
+        self.base + stretch.log_factor + 0.5 * gap * gap / (1.0 - r * r * self.null_explained)
+    }
+
+    /// The log sum of C_t's terms in which the others have SNP `first`, whose LD is `ld`. Terms below
+    /// `floor` may be skipped.
+    pub fn with_second_snp(&self, first: usize, ld: &[f64], own: &Scores, floor: f64) -> f64 {
+        let (mut factors, mut exponents) = ([0.0; STRETCH], [0.0; STRETCH]);
         let (mut top, mut sum) = (f64::MIN, 0.0);
-        for (block, ((ld, z), v)) in ld.chunks(BLOCK).zip(z.chunks(BLOCK)).zip(v.chunks(BLOCK)).enumerate() {
+        for (snps, &stretch) in parallel::blocks(ld.len(), STRETCH).zip(&own.stretches) {
+            let (ld, z, v) = (&ld[snps.clone()], &own.z[snps.clone()], &own.v[snps.clone()]);
+            if self.ceiling(stretch, 1.0) < floor || self.ceiling(stretch, largest_size(ld).min(1.0)) < floor {
+                continue;
+            }
             let (factors, exponents) = (&mut factors[..ld.len()], &mut exponents[..ld.len()]);
-            vectorized!(for ((factor, exponent), ((r, &z), &v)) in factors.iter_mut().zip(&mut *exponents).zip(ld.iter().zip(z).zip(v)) {
+            vectorized!(for ((factor, exponent), ((r, &z), &v)) in
+                factors.iter_mut().zip(&mut *exponents).zip(ld.iter().zip(z).zip(v))
+            {
                 (*factor, *exponent) = self.bayes_factor(r.clamp(-1.0, 1.0), z, v);
             });
-            if first / BLOCK == block {
-                exponents[first % BLOCK] = f64::NEG_INFINITY;
+            if snps.contains(&first) {
+                exponents[first - snps.start] = f64::NEG_INFINITY;
             }
-            let new_top = top.max(simd::max(exponents));
-            let added = simd::sum_by([factors, exponents], #[inline(always)] move |[factor, x]| factor * exp(x - new_top));
-            (top, sum) = (new_top, sum * (top - new_top).exp() + added);
+            let largest = simd::max(exponents);
+            if largest > top {
+                (top, sum) = (largest, sum * (top - largest).exp());
+            }
+            simd::exp_in_place(exponents, top);
+            sum += simd::dot(factors, exponents);
         }
         self.base + top + sum.ln()
     }
+}
+
+/// The neighbouring SNPs that are skipped or summed together.
+const STRETCH: usize = 128;
+
+#[derive(Clone, Copy)]
+struct Stretch {
+    largest_z: f64,
+    /// The variance with effects is at least 1 + v² times that of the null, which bounds their ratio.
+    log_factor: f64,
+}
+
+/// One trait's z-scores and prior standard deviations.
+pub struct Scores<'a> {
+    z: &'a [f64],
+    v: &'a [f64],
+    stretches: Vec<Stretch>,
+}
+
+impl<'a> Scores<'a> {
+    pub fn new(z: &'a [f64], v: &'a [f64]) -> Self {
+        let stretch = |(z, v)| Stretch { largest_z: largest_size(z), log_factor: -0.5 * simd::min(v).powi(2).ln_1p() };
+        Self { z, v, stretches: z.chunks(STRETCH).zip(v.chunks(STRETCH)).map(stretch).collect() }
+    }
+}
+
+pub fn largest_size(values: &[f64]) -> f64 {
+    simd::max(values).max(-simd::min(values))
 }

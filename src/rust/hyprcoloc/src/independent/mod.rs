@@ -11,8 +11,8 @@ mod subsets;
 
 use crate::Error;
 use crate::evidence::{Evidence, Level, NEGLIGIBLE, Omission, first_largest, log_add, removed, settled_largest};
-use crate::marginals::{Marginals, log_sum_without, position_of_max};
-use numeric::{Progress, memory, parallel, simd};
+use crate::marginals::{Marginals, log_sum_without, position_of_max, positions_from};
+use numeric::{Progress, memory, parallel, simd, vectorized};
 
 /// With more than one SNP in this many left, reading them all beats picking them out.
 const GATHER_PAYS_BELOW: usize = 12;
@@ -31,6 +31,25 @@ pub struct Independent<'a> {
     /// The size of the terms when `joint` was last summed afresh; its rounding error is relative to that.
     summed_size: f64,
     progress: &'a Progress,
+}
+
+/// ln Σ exp down each column of a row-major table.
+fn log_sum_rows(table: &[f64], width: usize) -> Vec<f64> {
+    let (mut tops, mut sums) = (vec![f64::MIN; width], vec![0.0; width]);
+    vectorized!({
+        for row in table.chunks(width) {
+            tops.iter_mut().zip(row).for_each(|(top, &log)| *top = if log > *top { log } else { *top });
+        }
+        for row in table.chunks(width) {
+            for ((sum, top), log) in sums.iter_mut().zip(&tops).zip(row) {
+                *sum += simd::exp(log - top);
+            }
+        }
+        for (sum, top) in sums.iter_mut().zip(&tops) {
+            *sum = top + simd::ln(*sum);
+        }
+    });
+    sums
 }
 
 impl<'a> Independent<'a> {
@@ -65,29 +84,21 @@ impl<'a> Independent<'a> {
 
     /// The SNPs whose L_j is at least `floor`; `None` if they are too many to be worth picking out.
     fn snps_above(&self, floor: f64) -> Option<Vec<usize>> {
-        const BLOCK: usize = 32;
-        let mut found = Vec::new();
-        for (block, logs) in self.joint.chunks(BLOCK).enumerate() {
-            if logs.iter().fold(false, |any, &log| any | (log >= floor)) {
-                found.extend((0..logs.len()).filter(|&i| logs[i] >= floor).map(|i| block * BLOCK + i));
-                if found.len() * GATHER_PAYS_BELOW > self.joint.len() {
-                    return None;
-                }
-            }
-        }
-        Some(found)
+        let count = vectorized!(self.joint.iter().filter(|&&log| log >= floor).count());
+        (count * GATHER_PAYS_BELOW <= self.joint.len())
+            .then(|| positions_from(&self.joint, floor).take(count).collect())
     }
 
     /// log B'_t for `traits`, over `snps`.
     fn gathered(&self, traits: &[usize], snps: &[usize]) -> Vec<f64> {
-        let mut terms = Vec::with_capacity(snps.len());
-        let partial = |&t: &usize| {
-            let (logs, top) = (self.marginals.of(t), self.marginals.summaries[t].top);
-            terms.clear();
-            terms.extend(snps.iter().filter(|&&j| j != top).map(|&j| self.joint[j] - logs[j]));
-            if terms.len() < 2 { terms.pop().unwrap_or(f64::NEG_INFINITY) } else { simd::log_sum_exp(&terms) }
-        };
-        traits.iter().map(partial).collect()
+        let mut terms = Vec::with_capacity(snps.len() * traits.len());
+        for &j in snps {
+            let term = |&t: &usize| self.joint[j] - self.marginals.of(t)[j];
+            terms.extend(
+                traits.iter().map(|t| if self.marginals.summaries[*t].top == j { f64::NEG_INFINITY } else { term(t) }),
+            );
+        }
+        log_sum_rows(&terms, traits.len())
     }
 
     /// log B'_t for `traits`, over all SNPs: a dot product, unless that underflows.
@@ -118,12 +129,13 @@ impl<'a> Independent<'a> {
 
     /// exp(L_k - l_kt) at trait t's top SNP, as a log.
     fn at_own_top(&self, t: usize) -> f64 {
-        let top = self.marginals.summaries[t].top;
-        self.joint[top] - self.marginals.of(t)[top]
+        let summary = &self.marginals.summaries[t];
+        self.joint[summary.top] - summary.most
     }
 
-    fn single_omissions(&self, partial: Vec<f64>) -> Vec<f64> {
-        partial.into_iter().zip(&self.set).map(|(partial, &t)| log_add(partial, self.at_own_top(t))).collect()
+    fn single_omissions(&self, mut partial: Vec<f64>) -> Vec<f64> {
+        partial.extend(self.set.iter().map(|&t| self.at_own_top(t)));
+        log_sum_rows(&partial, self.set.len())
     }
 
     /// The SNPs that matter to sums whose term for (j, t) is exp(L_j - l_jt + extra), given each
@@ -176,7 +188,8 @@ impl Evidence for Independent<'_> {
         for depth in [7.0, 14.0].into_iter().filter(|_| set.len() > 8) {
             let floor = self.joint[self.top] - depth;
             let Some(snps) = self.snps_above(floor) else { break };
-            let skipped = simd::sum_by([&self.joint, &self.weights], |[log, weight]| if log < floor { weight } else { 0.0 });
+            let skipped =
+                simd::sum_by([&self.joint, &self.weights], |[log, weight]| if log < floor { weight } else { 0.0 });
             let log_skipped = self.joint[self.top] + (skipped + f64::MIN_POSITIVE * self.joint.len() as f64 * 2.0).ln();
             let logs = self.single_omissions(self.gathered(set, &snps));
             if let Some(position) = settled_largest(&logs, |i| log_skipped - self.marginals.summaries[set[i]].least) {
@@ -206,7 +219,9 @@ impl Evidence for Independent<'_> {
         let traits: Vec<usize> = positions.iter().map(|&position| set[position]).collect();
         let extras = |t| (self.marginals.log_others(t, self.top), self.marginals.summaries[t].total);
         let snps = self.snps_that_matter(&traits, extras);
-        let floor = snps.as_ref().map_or(f64::NEG_INFINITY, |snps| snps.iter().map(|&j| self.joint[j]).fold(f64::INFINITY, f64::min));
+        let floor = snps
+            .as_ref()
+            .map_or(f64::NEG_INFINITY, |snps| snps.iter().map(|&j| self.joint[j]).fold(f64::INFINITY, f64::min));
         let (partial, beside_top) = match &snps {
             Some(snps) => {
                 let others: Vec<f64> = snps.iter().filter(|&&j| j != self.top).map(|&j| self.joint[j]).collect();
@@ -214,7 +229,7 @@ impl Evidence for Independent<'_> {
             }
             None => (self.dense(&traits)?, log_sum_without(&self.joint, self.top)),
         };
-        let log_subtract = |a: f64, b: f64| if a == f64::NEG_INFINITY { a } else { a + (-(b - a).exp().min(0.5)).ln_1p() };
+        let log_subtract = |a: f64, b: f64| if b - a > -NEGLIGIBLE { a + (-(b - a).exp().min(0.5)).ln_1p() } else { a };
         let all = log_add(self.joint[self.top], beside_top);
         let misaligned = |(&t, partial): (&usize, f64)| {
             let summary = &self.marginals.summaries[t];

@@ -57,7 +57,8 @@ pub fn best_omission(
     memory::require(8.0 * joint.len() as f64 * (set.len() + 8) as f64, "the search of subsets")?;
     let mut scratch = Vec::new();
     let row = |snp: usize| set.iter().map(|&t| marginals.of(t)[snp]).collect::<Vec<f64>>();
-    let ceilings: Vec<f64> = (0..joint.len()).map(|j| joint[j] - smallest_sum(&row(j), omitted, &mut scratch)).collect();
+    let ceilings: Vec<f64> =
+        (0..joint.len()).map(|j| joint[j] - smallest_sum(&row(j), omitted, &mut scratch)).collect();
     // The best SNP's own choice reaches this, so no branch below it can win.
     let reached = simd::max(&ceilings);
     let snps: Vec<usize> = (0..joint.len()).filter(|&j| ceilings[j] >= reached - NEGLIGIBLE).collect();
@@ -66,7 +67,9 @@ pub fn best_omission(
     let mut value_of = |positions: &[usize]| {
         let (next, to_choose) = (positions.last().map_or(0, |last| last + 1), omitted - positions.len());
         let term = |(row, &j): (&Vec<f64>, &usize)| {
-            joint[j] - positions.iter().map(|&i| row[i]).sum::<f64>() - smallest_sum(&row[next..], to_choose, &mut scratch)
+            joint[j]
+                - positions.iter().map(|&i| row[i]).sum::<f64>()
+                - smallest_sum(&row[next..], to_choose, &mut scratch)
         };
         simd::log_sum_exp(&Vec::from_iter(rows.iter().zip(&snps).map(term)))
     };

@@ -1,0 +1,83 @@
+true_clusters <- c("T1, T2, T3, T4, T5", "T6, T7, T8", "T9, T10")
+
+test_that("both models and both priors find the simulated clusters", {
+  for (result in list(colocalise(), colocalise(uniform.priors = TRUE), colocalise(reg.steps = 0),
+                      colocalise(trait.cor = test.corr, ld.matrix = test.ld))) {
+    expect_setequal(result$results$traits, true_clusters)
+    expect_setequal(result$results$candidate_snp, c("snp0449", "snp0132", "snp0029"))
+  }
+})
+
+test_that("the probabilities of two traits equal their formula", {
+  w2 <- (0.15 / test.ses[, 9:10])^2
+  factors <- exp(((test.betas / test.ses)[, 9:10]^2 * w2 / (1 + w2) - log1p(w2)) / 2)
+  shared <- sum(factors[, 1] * factors[, 2])
+  full <- 1e-4 * 0.02 * shared
+  regional <- full / (1 + full + 1e-4 * sum(factors))
+  alignment <- full / (full + 1e-8 / 2 * (prod(colSums(factors)) - shared))
+  result <- colocalise(trait.subset = 9:10, bb.alg = FALSE, snpscores = TRUE)
+  expect_equal(result$results$regional_prob, round(regional, 4))
+  expect_equal(result$results$posterior_prob, round(regional * alignment, 4))
+  expect_equal(result$snpscores, factors[, 1] * factors[, 2] / shared)
+})
+
+test_that("a vanishing correlation gives the independent model's answer", {
+  nearly_none <- diag(10) + 1e-12 * (1 - diag(10))
+  expect_equal(colocalise(trait.cor = nearly_none, ld.matrix = test.ld, snpscores = TRUE), colocalise(snpscores = TRUE))
+})
+
+test_that("a trait that joins no cluster gets a row and no membership", {
+  result <- colocalise(trait.subset = c(1, 6), snpscores = TRUE)
+  expect_identical(result$results$traits, "None")
+  expect_identical(result$results$posterior_prob, NA)
+  expect_identical(attr(result, "membership"), c(T1 = NA_integer_, T6 = NA_integer_))
+  expect_identical(cred.sets(result), list())
+})
+
+test_that("subsets, spellings of the prior and data frames are taken", {
+  expect_identical(colocalise(trait.subset = c("t8", "T6", "t7"))$results$traits, "T6, T7, T8")
+  expect_identical(colocalise(trait.subset = c(8, 6, 7))$results$traits, "T8, T6, T7")
+  expect_equal(colocalise(prior.2 = 0.99), colocalise(prior.c = 0.01))
+  expect_equal(colocalise(prior.12 = 1e-4), colocalise(prior.c = 0.5))
+  expect_identical(hyprcoloc(as.data.frame(test.betas), as.data.frame(test.ses)), hyprcoloc(test.betas, test.ses))
+})
+
+test_that("more steps can only lower the regional probability", {
+  weak <- 0.6 * test.betas[, 6:8]
+  expect_message(result <- hyprcoloc(weak, test.ses[, 6:8], sensitivity = TRUE)$results, "no posterior")
+  expect_lt(result$regional_prob_2, result$regional_prob_1)
+  expect_equal(result$relative_diff, result$regional_prob_1 / result$regional_prob_2 - 1)
+})
+
+test_that("large positions label SNPs in full", {
+  result <- hyprcoloc(test.betas, test.ses, snp.id = 1e5 + seq_len(1062) - 449)
+  expect_identical(result$results$candidate_snp[1], "100000")
+})
+
+test_that("results do not depend on the threads", {
+  columns <- rep(1:10, 8)
+  expect_thread_independent(hyprcoloc(test.betas[, columns], test.ses[, columns], reg.steps = 2, snpscores = TRUE))
+  expect_thread_independent(colocalise(trait.cor = test.corr, ld.matrix = test.ld, snpscores = TRUE))
+})
+
+test_that("bad statistics are refused with their place", {
+  expect_refusal(hyprcoloc(replace(test.betas, 1067, NA), test.ses), "missing values in effect.est", "snp0005", "T2")
+  expect_refusal(hyprcoloc(test.betas, replace(test.ses, 5, 0)), "zero values in effect.se", "SNP 5")
+  expect_refusal(hyprcoloc(test.betas, replace(test.ses, 5, 1e-200)), "effect.se", "SNP 5")
+  expect_refusal(hyprcoloc(test.betas, test.ses[-1, ]), "effect.se", "1062 x 10")
+  expect_refusal(hyprcoloc(test.betas, test.ses[1062:1, ]), "row names")
+  expect_refusal(hyprcoloc(test.betas, test.ses[, 10:1]), "column names")
+  expect_refusal(hyprcoloc(data.frame(id = "a", b = 1), test.ses), "effect.est", "\"id\"")
+})
+
+test_that("bad settings and correlations are refused by name", {
+  expect_refusal(colocalise(trait.subset = c(1, 1)), "trait.subset")
+  expect_refusal(colocalise(trait.subset = "T1"), "two traits")
+  expect_refusal(colocalise(prior.c = 0.1, prior.2 = 0.9), "prior.2")
+  expect_refusal(colocalise(uniform.priors = TRUE, reg.thresh = 0.55), "reg.thresh")
+  expect_refusal(colocalise(reg.steps = 11), "reg.steps")
+  expect_refusal(colocalise(trait.cor = matrix(1, 10, 10)), "positive definite")
+  expect_refusal(colocalise(trait.cor = test.corr, ld.matrix = replace(test.ld, 2, NA)), "missing values in ld.matrix")
+  expect_refusal(colocalise(trait.cor = test.corr, ld.matrix = test.ld * upper.tri(test.ld, TRUE)), "symmetric")
+  expect_warning(colocalise(bb.selection = "reg.only"), "0.9")
+})
