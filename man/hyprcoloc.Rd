@@ -114,8 +114,9 @@ because published HyPrColoc results depend on it.
 \section{Correlated traits}{
 
 Studies that share participants have correlated errors. Give \code{trait.cor}, and \code{sample.overlap} if the
-overlap is partial; their elementwise product must be positive definite. \code{ld.matrix} is then used too,
-and need not be positive definite. With \code{reg.steps} other than 1 this model visits every subset, and
+overlap is partial; their elementwise product must be positive definite. Give \code{ld.matrix} too:
+without it, SNPs in strong LD count as having unrelated errors, which can split a true cluster. It need not
+be positive definite. With \code{reg.steps} other than 1 this model visits every subset, and
 refuses a step that has over a million.
 }
 

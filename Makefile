@@ -1,0 +1,65 @@
+# Everything that these targets write goes under build/.
+
+BUILD := $(CURDIR)/build
+export CARGO_TARGET_DIR ?= $(BUILD)/cargo
+export R_LIBS := $(BUILD)/library$(if $(R_LIBS),:$(R_LIBS))
+export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
+
+TARBALL := traitwise_$(shell sed -n 's/^Version: //p' DESCRIPTION).tar.gz
+WORKSPACE := --manifest-path src/rust/Cargo.toml
+
+.PHONY: demo test install lint check document site release bench clean source
+.NOTPARALLEL:
+
+demo: setup-demo install
+	Rscript -e 'page <- system.file("showcase", "showcase.Rmd", package = "traitwise")' \
+	        -e 'rmarkdown::render(page, output_dir = "build", intermediates_dir = tempdir(), quiet = TRUE)'
+	@echo "The results and their plots are in $(BUILD)/showcase.html"
+
+test: setup-test install
+	cargo test $(WORKSPACE) --locked --release --workspace --exclude bindings --quiet
+	cd tests && NOT_CRAN=true Rscript testthat.R
+
+install: setup-install
+	mkdir -p build/library
+	R CMD INSTALL --library=build/library .
+
+lint: setup-develop install
+	cargo fmt $(WORKSPACE) --all --check
+	cargo clippy $(WORKSPACE) --locked --release --workspace --all-targets -- -D warnings
+	Rscript scripts/lint.R
+
+# The checks that --as-cran turns off here need the network, or LaTeX.
+check: setup-develop source
+	cd build && R CMD build source
+	cd build && _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false R CMD check --as-cran --no-manual $(TARBALL)
+	! grep -E '^Status:.*(ERROR|WARNING)' build/traitwise.Rcheck/00check.log
+
+document: setup-develop
+	cd src && R CMD SHLIB -o traitwise.so entrypoint.c
+	Rscript scripts/document.R src/traitwise.so
+	$(MAKE) install
+	Rscript -e 'rmarkdown::render("README.Rmd", quiet = TRUE)'
+
+site: setup-site install
+	Rscript -e 'options(pkgdown.internet = FALSE); pkgdown::build_site(install = FALSE, new_process = FALSE)'
+
+# A tarball that installs without the network, because it carries the crates.
+release: setup-develop source
+	cd build/source/src/rust && cargo vendor --locked --quiet vendor >/dev/null && tar -cJf vendor.tar.xz vendor && rm -r vendor
+	cd build && R CMD build source
+	@echo "The release is $(BUILD)/$(TARBALL)"
+
+bench: setup-test install
+	Rscript bench/run.R
+
+# A copy of the source without build/, which R CMD build would copy whole before ignoring it.
+source:
+	rm -rf build/source && mkdir -p build/source
+	git ls-files --cached --others --exclude-standard | tar -cf - -T - | tar -xf - -C build/source
+
+setup-%:
+	@sh scripts/setup.sh $*
+
+clean:
+	rm -rf build src/*.o src/*.so src/rust/target
