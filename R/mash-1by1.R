@@ -22,16 +22,18 @@ mash_1by1 <- function(data, alpha = 0, ...) {
   if (!is.list(data) || is.null(data[["Bhat"]]) || is.null(data[["Shat"]])) {
     abort("`data` must be made by mash_set_data(), or be a list with `Bhat` and `Shat`, not ", describe(data), ".")
   }
-  settings <- mash_dots(list(...), list(gridmult = sqrt(2), mixsd = NULL, nullweight = 10, prior = NULL, pointmass = NULL,
-                                        method = "fdr", optmethod = NULL, control = NULL))
+  defaults <- list(gridmult = sqrt(2), mixsd = NULL, nullweight = 10, prior = NULL, pointmass = NULL, method = "fdr",
+                   optmethod = NULL, control = NULL)
+  settings <- mash_dots(list(...), defaults)
   data <- mash_set_data(data$Bhat, data$Shat, alpha = alpha, zero_check_tol = 0)
   is_fdr <- check_choice(settings$method, c("fdr", "shrink"), arg = "method") == "fdr"
   pointmass <- if (is.null(settings$pointmass)) is_fdr else check_flag(settings$pointmass, "pointmass")
   prior <- if (!is.null(settings$prior)) settings$prior else if (is_fdr) "nullbiased" else "uniform"
   grid <- if (!is.null(settings$mixsd)) mash_check_grid(settings$mixsd, "mixsd")
-  if (is.numeric(prior) && is.null(grid)) abort("A numeric `prior` needs `mixsd`, since each condition has its own grid.")
+  if (is.numeric(prior) && is.null(grid)) abort("A numeric `prior` needs `mixsd`, as each condition has its own grid.")
   options <- list(grid = grid, gridmult = mash_check_gridmult(settings$gridmult), pointmass = pointmass,
                   penalties = mash_penalties(prior, settings$nullweight, length(grid) + pointmass),
                   dimnames = dimnames(data$Bhat))
-  structure(native(rs_mash_each_condition(mash_native_data(data), options)), class = c("traitwise_mash_1by1", "mash_1by1"))
+  fit <- native(rs_mash_each_condition(mash_native_data(data), options))
+  structure(fit, class = c("traitwise_mash_1by1", "mash_1by1"))
 }

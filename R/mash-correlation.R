@@ -8,7 +8,7 @@
 #' eigenvalues are raised, with a warning. Cutting off large z-scores shrinks the estimate toward zero.
 #'
 #' `mash_estimate_corr_em()` maximises the likelihood of the whole model, by EM steps for `V` between fits of
-#' the mixture weights.
+#' the mixture weights. During those steps, a standard error below 1e-5 of its condition's median is raised to that.
 #'
 #' @inheritParams mash
 #' @param z_thresh A number. A test looks null if all its z-scores are smaller than this in size.
@@ -51,11 +51,6 @@ estimate_null_correlation_simple <- function(data, z_thresh = 2, est_cor = TRUE)
   mash_name_conditions(if (est_cor) stats::cov2cor(V) else V, data)
 }
 
-mash_name_conditions <- function(V, data) {
-  conditions <- colnames(data$Bhat)
-  `dimnames<-`(V, if (!is.null(conditions)) list(conditions, conditions))
-}
-
 #' @rdname estimate_null_correlation_simple
 #' @export
 mash_estimate_corr_em <- function(data, Ulist, init, max_iter = 30, tol = 1, est_cor = TRUE, track_fit = FALSE,
@@ -76,7 +71,8 @@ mash_estimate_corr_em <- function(data, Ulist, init, max_iter = 30, tol = 1, est
   g <- do.call(mash, c(list(data), fitting))$fitted_g
   options$pi_thresh <- as.double(settings$pi_thresh)
   options["penalties"] <- list(if (!settings$fixg) mash_penalties(prior, settings$nullweight, length(g$pi)))
-  steps <- native(rs_mash_estimate_correlation(mash_native_data(data), mash_native_prior(g), options))
+  input <- mash_floor_errors(mash_native_data(data))
+  steps <- native(rs_mash_estimate_correlation(input, mash_native_prior(g), options))
   last <- steps[[length(steps)]]
   if (!details) return(mash_name_conditions(last$V, data))
 

@@ -6,7 +6,7 @@
 #' A cell is missing if its estimate is `NA`, its standard error is `Inf` or its p-value is 1. It is left
 #' out of the likelihood exactly, and its effect still gets a posterior.
 #'
-#' @param Bhat A numeric matrix or data frame of estimates, tests by conditions; or a
+#' @param Bhat A numeric matrix or data frame of estimates, tests by (at most 2000) conditions; or a
 #'   `SummarizedExperiment` with assays of estimates and standard errors.
 #' @param Shat Their standard errors: a matrix like `Bhat`, or one number. The default is 1, for z-scores.
 #' @param alpha A number. The prior applies to `effect / Shat^alpha`: 0 makes effects exchangeable, and 1 z-scores.
@@ -42,6 +42,9 @@ mash_set_data <- function(Bhat, Shat = NULL, alpha = 0, df = Inf, pval = NULL, V
     abort("`assays` applies only when `Bhat` is a SummarizedExperiment. Leave it out.")
   }
   Bhat <- check_matrix(Bhat, arg = "Bhat")
+  if (ncol(Bhat) > 2000) {
+    abort("`Bhat` has ", ncol(Bhat), " columns; the limit is 2000 conditions. If its columns are tests, transpose it.")
+  }
   alpha <- check_number(alpha)
   zero <- list(tolerance = check_number(zero_check_tol, 0),
                zero_Bhat_Shat_reset = check_number(zero_Bhat_Shat_reset, 0),
@@ -108,7 +111,8 @@ mash_absent_estimates <- function(Bhat) {
   absent <- which(!is.finite(Bhat))
   bad <- absent[is.nan(Bhat[absent]) | !is.na(Bhat[absent])]
   if (length(bad)) {
-    abort("`Bhat` is ", Bhat[bad[1]], " at ", locate(Bhat, bad[1]), ". Estimates must be finite: mark a missing one as NA.")
+    abort("`Bhat` is ", Bhat[bad[1]], " at ", locate(Bhat, bad[1]),
+          ". Estimates must be finite: mark a missing one as NA.")
   }
   absent
 }
@@ -154,7 +158,8 @@ mash_reset_zeros <- function(Bhat, Shat, zero) {
 mash_widen_errors <- function(Bhat, Shat, df, absent) {
   df[absent] <- Inf
   if (anyNA(df) || min(df) <= 0) {
-    abort("`df` must be above 0, but is not at ", locate(Bhat, which(is.na(df) | df <= 0)[1]), ". Use Inf for z-scores.")
+    abort("`df` must be above 0, but is not at ", locate(Bhat, which(is.na(df) | df <= 0)[1]),
+          ". Use Inf for z-scores.")
   }
   cells <- which(df < Inf)
   df <- df[cells]
@@ -208,6 +213,11 @@ mash_positions <- function(x, count, names, arg, thing) {
           if (is.character(x)) paste0(", but there is no ", first_few(quoted(x[is.na(positions)]))), ".")
   }
   positions
+}
+
+mash_name_conditions <- function(V, data) {
+  conditions <- colnames(data$Bhat)
+  `dimnames<-`(V, if (!is.null(conditions)) list(conditions, conditions))
 }
 
 mash_rows <- function(x, rows) if (is.null(rows)) x else x[rows, , drop = FALSE]

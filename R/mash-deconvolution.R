@@ -5,7 +5,8 @@
 #'
 #' `"bovy"` is EM with the data's own errors (Bovy, Hogg and Roweis 2011). A pattern keeps the rank of its
 #' start, so the ridge `median(Shat)^2 / sqrt(n)` is added to its diagonal at the end, for `n` tests.
-#' `"teem"` works on z-scores, ignores `V`, and truncates eigenvalues in place of a ridge.
+#' `"teem"` works on z-scores, ignores `V`, and truncates eigenvalues in place of a ridge. A standard error
+#' below 1e-5 of its condition's median is raised to that while patterns are learnt.
 #'
 #' @inheritParams cov_pca
 #' @param Ulist_init A list of positive semi-definite matrices to start from.
@@ -29,8 +30,7 @@ cov_ed <- function(data, Ulist_init, subset = NULL, algorithm = c("bovy", "teem"
   rows <- mash_check_subset(subset, data)
   start <- mash_check_patterns(Ulist_init, data$Bhat, "Ulist_init")
   learn <- if (algorithm == "bovy") mash_learn_bovy else mash_learn_teem
-  conditions <- colnames(data$Bhat)
-  patterns <- lapply(learn(data, rows, start, list(...)), `dimnames<-`, if (length(conditions)) list(conditions, conditions))
+  patterns <- lapply(learn(data, rows, start, list(...)), mash_name_conditions, data)
   stats::setNames(patterns, paste0("ED_", mash_fill_names(start, "")))
 }
 
@@ -62,7 +62,8 @@ mash_typical_error <- function(data, rows) {
 mash_learn_teem <- function(data, rows, start, given) {
   defaults <- list(w_init = NULL, maxiter = 5000, converge_tol = 1e-7, eigen_tol = 1e-7, verbose = FALSE)
   settings <- mash_dots(given, defaults)
-  options <- list(update = "teem", weight = NULL, maxiter = check_number(settings$maxiter, 1, finite = FALSE, arg = "maxiter"),
+  options <- list(update = "teem", weight = NULL,
+                  maxiter = check_number(settings$maxiter, 1, finite = FALSE, arg = "maxiter"),
                   tol = check_number(settings$converge_tol, 0, arg = "converge_tol"),
                   eigen_tol = check_number(settings$eigen_tol, 0, arg = "eigen_tol"))
   Bhat <- mash_rows(data$Bhat, rows)
@@ -146,6 +147,18 @@ mash_bovy_options <- function(settings, tests) {
        w = check_number(settings[["w"]], 0, arg = "w"))
 }
 
+# EM works with precisions, and one of almost infinity would swamp the rest of its row in rounding. An error
+# of 1e-5 of its condition's median says as much about a covariance as any smaller one.
+mash_floor_errors <- function(input) {
+  if (min(input$Shat) >= 1e-5 * max(input$Shat)) return(input)
+  for (column in seq_len(ncol(input$Shat))) {
+    errors <- input$Shat[, column]
+    typical <- stats::median(errors[errors < mash_missing_error])
+    if (isTRUE(min(errors) < 1e-5 * typical)) input$Shat[, column] <- pmax(errors, 1e-5 * typical)
+  }
+  input
+}
+
 # NULL `weights` are equal, and NULL `means` are zero.
 mash_deconvolve <- function(input, patterns, weights, means, fixed, options) {
   count <- length(patterns)
@@ -159,5 +172,5 @@ mash_deconvolve <- function(input, patterns, weights, means, fixed, options) {
   start <- list(covariances = mash_label_patterns(patterns), fixed = matrix(flags, count),
                 weights = if (is.null(weights)) rep(1 / count, count) else weights,
                 means = if (is.null(means)) matrix(0, count, ncol(input$Bhat)) else means)
-  native(rs_mash_deconvolve(input, start, options))
+  native(rs_mash_deconvolve(mash_floor_errors(input), start, options))
 }

@@ -9,7 +9,8 @@
 #'   heaviest first; and `conditions`, a data frame of each condition's numbers of significant effects: all,
 #'   `positive`, `negative`, and `specific` to it.
 #'
-#'   `as.data.frame()` has a row for each effect: `test`, `condition`, `mean`, `sd`, `lfsr` and, if the fit has it, `lfdr`.
+#'   `as.data.frame()` has a row for each effect: `test`, `condition`, `mean`, `sd`, `lfsr` and, if the fit
+#'   has it, `lfdr`.
 #' @family mash
 #' @examples
 #' set.seed(1)
@@ -39,8 +40,8 @@ summary.traitwise_mash <- function(object, thresh = 0.05, ...) {
                                  positive = count(get_pm(object) > 0), negative = count(get_pm(object) < 0),
                                  specific = count(rowSums(significant) == 1)))
   }
-  structure(list(overview = mash_overview(object, thresh), weights = mash_weight_table(object), conditions = conditions),
-            class = "traitwise_mash_summary")
+  parts <- list(overview = mash_overview(object, thresh), weights = mash_weight_table(object), conditions = conditions)
+  structure(parts, class = "traitwise_mash_summary")
 }
 
 #' @export
@@ -59,8 +60,8 @@ print.traitwise_mash_summary <- function(x, ...) {
 as.data.frame.traitwise_mash <- function(x, row.names = NULL, optional = FALSE, ...) {
   lfsr <- get_lfsr(mash_check_posterior(x, "x"))
   values <- list(mean = get_pm(x), sd = get_psd(x), lfsr = lfsr, lfdr = get_lfdr(x))
-  new_table(c(list(test = rep(mash_labels(lfsr, 1), ncol(lfsr)), condition = rep(mash_labels(lfsr, 2), each = nrow(lfsr))),
-              lapply(values[lengths(values) > 0], as.vector)))
+  cells <- list(test = rep(mash_labels(lfsr, 1), ncol(lfsr)), condition = rep(mash_labels(lfsr, 2), each = nrow(lfsr)))
+  new_table(c(cells, lapply(values[lengths(values) > 0], as.vector)))
 }
 
 #' @export
@@ -87,7 +88,9 @@ print.traitwise_mash_data <- function(x, ...) {
   invisible(x)
 }
 
-mash_count <- function(count, thing) paste0(formatC(count, format = "d", big.mark = ","), " ", thing, if (count != 1) "s")
+mash_count <- function(count, thing) {
+  paste0(formatC(count, format = "d", big.mark = ","), " ", thing, if (count != 1) "s")
+}
 
 # The names along one side of a matrix, or their numbers.
 mash_labels <- function(x, side) if (is.null(dimnames(x)[[side]])) seq_len(dim(x)[side]) else dimnames(x)[[side]]

@@ -4,8 +4,8 @@
 #'
 #' @param data A result of [mash_set_data()].
 #' @param cov_methods A character vector or list of these, which may be shortened: `"identity"`
-#'   (independent effects), `"singletons"` (an effect in one condition), `"equal_effects"`, `"simple_het"`
-#'   (correlations of 0.25, 0.5 and 0.75) and `"null"`. An element of a list may also be
+#'   (independent effects), `"singletons"` (an effect in one of at most 700 conditions), `"equal_effects"`,
+#'   `"simple_het"` (correlations of 0.25, 0.5 and 0.75) and `"null"`. An element of a list may also be
 #'   `name = list(fn, args)`: `fn` is called with `data` and the list `args`, and returns a matrix or a list of them.
 #' @return A named list of matrices, in the order asked for.
 #' @family mash
@@ -31,7 +31,12 @@ mash_canonical_patterns <- function(Bhat, method) {
   size <- ncol(Bhat)
   filled <- function(value) matrix(value, size, size)
   choices <- c("identity", "singletons", "equal_effects", "simple_het", "null")
-  switch(check_choice(method, choices, arg = "cov_methods"),
+  method <- check_choice(method, choices, arg = "cov_methods")
+  if (method == "singletons" && size > 700) {
+    abort("Singletons for ", size, " conditions would take ", round(8e-9 * size^3), " GB; the limit is 700 ",
+          "conditions. Leave them out of `cov_methods`.")
+  }
+  switch(method,
     identity = list(identity = diag(size)),
     singletons = stats::setNames(lapply(seq_len(size), function(r) `[<-`(filled(0), r, r, 1)),
                                  if (is.null(colnames(Bhat))) paste0("singletons_", seq_len(size)) else colnames(Bhat)),

@@ -27,8 +27,8 @@ mash_plot_sharing <- function(sharing) {
   distance <- stats::as.dist(1 - replace(sharing, is.na(sharing), 0))
   order <- if (size > 2) stats::hclust(distance, "average")$order else seq_len(size)
   labels <- make.unique(as.character(mash_labels(sharing, 1)))
-  cells <- new_table(list(x = factor(labels[row(sharing)], labels[order]), y = factor(labels[col(sharing)], rev(labels[order])),
-                          sharing = as.vector(sharing)))
+  cells <- new_table(list(x = factor(labels[row(sharing)], labels[order]),
+                          y = factor(labels[col(sharing)], rev(labels[order])), sharing = as.vector(sharing)))
   ggplot2::ggplot(cells, ggplot2::aes(.data$x, .data$y, fill = .data$sharing)) +
     ggplot2::geom_raster() +
     ggplot2::scale_fill_viridis_c("Shared", limits = c(0, 1), na.value = "grey85") +

@@ -57,8 +57,11 @@ mash_request <- function(data, pi_thresh, A, posterior_samples, seed, lfdr, cova
   if (lfdr) outputs$lfdr <- cells
   if (covariance) outputs$covariance <- mash_output(size[c(2, 2, 1)], list(quantities, quantities, tests))
   draws <- check_count(posterior_samples, 0, 1e7)
-  if (draws > 0) outputs$samples <- mash_output(c(size, draws), list(tests, quantities, paste0("sample_", seq_len(draws))))
-  list(pi_thresh = check_number(pi_thresh, 0, 1), transformation = transformation, seed = check_number(seed), outputs = outputs)
+  if (draws > 0) {
+    outputs$samples <- mash_output(c(size, draws), list(tests, quantities, paste0("sample_", seq_len(draws))))
+  }
+  list(pi_thresh = check_number(pi_thresh, 0, 1), transformation = transformation, seed = check_number(seed),
+       outputs = outputs)
 }
 
 mash_output <- function(dim, dimnames = NULL) {

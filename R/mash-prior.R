@@ -3,7 +3,8 @@
 # A list of double matrices, each with a row and a column for each column of `Bhat`.
 mash_check_patterns <- function(Ulist, Bhat, arg) {
   if (!is.list(Ulist) || is.data.frame(Ulist) || length(Ulist) == 0) {
-    abort("`", arg, "` must be a list of covariance matrices, such as cov_canonical() makes, not ", describe(Ulist), ".")
+    abort("`", arg, "` must be a list of covariance matrices, such as cov_canonical() makes, not ",
+          describe(Ulist), ".")
   }
   size <- rep(ncol(Bhat), 2)
   conditions <- colnames(Bhat)
@@ -12,7 +13,8 @@ mash_check_patterns <- function(Ulist, Bhat, arg) {
     delayedAssign("label", paste0(arg, "$", mash_fill_names(Ulist, "U")[k]))
     if (!is.double(U) || !identical(dim(U), size)) {
       if (is.numeric(U) && is.null(dim(U))) U <- as.matrix(U)
-      U <- Ulist[[k]] <- check_dim(check_matrix(U, arg = label), size, "one row and column for each condition", arg = label)
+      U <- Ulist[[k]] <- check_matrix(U, arg = label)
+      check_dim(U, size, "one row and column for each condition", arg = label)
     }
     check_same_order(dimnames(U)[[2]], conditions, paste0("The names of `", label, "`"), "the conditions")
   }

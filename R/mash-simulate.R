@@ -2,14 +2,16 @@
 #'
 #' * `simple_sims()`: `nsamp` tests each with no effect, independent effects, an effect in the first condition
 #'   only, and equal effects.
-#' * `simple_sims2()`: five conditions; `nsamp` tests with equal effects in the first two, and `nsamp` in the other three.
+#' * `simple_sims2()`: five conditions; `nsamp` tests with equal effects in the first two, and `nsamp` in
+#'   the other three.
 #' * `sim_contrast1()`: each test has one level in all conditions, so that no contrast has an effect.
 #' * `sim_contrast2()`: the same, but the last tenth of tests depart from the last condition: independently,
 #'   equally, or in the first condition only.
 #'
 #' Effects are standard normal. Use [set.seed()] to repeat a simulation.
 #'
-#' @param nsamp A whole number of tests: of each kind for `simple_sims()` and `simple_sims2()`, and in all for the others.
+#' @param nsamp A whole number of tests: of each kind for `simple_sims()` and `simple_sims2()`, and in all
+#'   for the others.
 #' @param ncond A whole number of conditions.
 #' @param err_sd A number: the standard deviation of the errors.
 #' @return A list of three matrices of tests by conditions: the truth (`B`, or `C` for contrasts), its noisy

@@ -1,6 +1,6 @@
 #' Parts of a mash fit
 #'
-#' @param x,m A result of [mash()] or [mash_1by1()]. Those of ashr work too.
+#' @param a,x,m A result of [mash()] or [mash_1by1()]. Those of ashr work too.
 #' @param dimension `"cov"` to sum the weights by pattern, `"grid"` by scale, or `"all"` not to sum them.
 #' @return Matrices of tests by conditions, or `NULL` if the fit does not hold them: posterior means
 #'   (`get_pm()`) and standard deviations (`get_psd()`), local false sign rates (`get_lfsr()`), local false
@@ -17,23 +17,23 @@
 #' tail(get_pm(fit))
 #' round(get_estimated_pi(fit), 2)
 #' @export
-get_pm <- function(x) mash_part(x, "result")[["PosteriorMean"]]
+get_pm <- function(a) mash_part(a, "result")[["PosteriorMean"]]
 
 #' @rdname get_pm
 #' @export
-get_psd <- function(x) mash_part(x, "result")[["PosteriorSD"]]
+get_psd <- function(a) mash_part(a, "result")[["PosteriorSD"]]
 
 #' @rdname get_pm
 #' @export
-get_lfsr <- function(x) mash_part(x, "result")[["lfsr"]]
+get_lfsr <- function(x) mash_part(x, "result", "x")[["lfsr"]]
 
 #' @rdname get_pm
 #' @export
-get_lfdr <- function(x) mash_part(x, "result")[["lfdr"]]
+get_lfdr <- function(a) mash_part(a, "result")[["lfdr"]]
 
 #' @rdname get_pm
 #' @export
-get_np <- function(x) mash_part(x, "result")[["NegativeProb"]]
+get_np <- function(a) mash_part(a, "result")[["NegativeProb"]]
 
 #' @rdname get_pm
 #' @export
@@ -41,11 +41,11 @@ get_samples <- function(m) mash_part(m, "result", "m")[["PosteriorSamples"]]
 
 #' @rdname get_pm
 #' @export
-get_loglik <- function(x) mash_part(x, "loglik")
+get_loglik <- function(a) mash_part(a, "loglik")
 
 #' @rdname get_pm
 #' @export
-get_fitted_g <- function(x) mash_part(x, "fitted_g")
+get_fitted_g <- function(a) mash_part(a, "fitted_g")
 
 #' @rdname get_pm
 #' @export
@@ -65,7 +65,7 @@ get_estimated_pi <- function(m, dimension = c("cov", "grid", "all")) {
   c(if (g$usepointmass) c(null = g$pi[[1]]), if (dimension == "cov") rowSums(table) else colSums(table))
 }
 
-mash_part <- function(fit, name, arg = "x") {
+mash_part <- function(fit, name, arg = "a") {
   if (!is.list(fit)) abort("`", arg, "` must be a fit, such as that of mash(), not ", describe(fit), ".")
   fit[[name]]
 }

@@ -10,7 +10,8 @@
 #' them to any tests with `g` and `fixg = TRUE`. See `vignette("mash", package = "traitwise")`.
 #'
 #' @param data A result of [mash_set_data()].
-#' @param Ulist A list of positive semi-definite matrices: the patterns of sharing. See [cov_canonical()] and [cov_ed()].
+#' @param Ulist A list of positive semi-definite matrices: the patterns of sharing. See [cov_canonical()]
+#'   and [cov_ed()].
 #' @param gridmult A number above 1: the ratio of neighbouring scales in the automatic grid. 0 gives a single scale.
 #' @param grid A numeric vector of scales, as standard deviations. The default spans the data.
 #' @param normalizeU Logical: whether to divide each pattern by its largest diagonal entry.
@@ -106,7 +107,9 @@ mash_apply_prior <- function(data, g, request, outputlevel) {
   }
   wanted <- c(
     list(log_likelihood = mash_output(c(tests, 1)), weights = by_component(which(prior$pi > request$pi_thresh))),
-    if (g$usepointmass) list(null_log_likelihood = mash_output(tests), alternative_log_likelihood = mash_output(c(tests, 1))),
+    if (g$usepointmass) {
+      list(null_log_likelihood = mash_output(tests), alternative_log_likelihood = mash_output(c(tests, 1)))
+    },
     if (outputlevel == 4) {
       list(relative_log_likelihoods = by_component(seq_along(prior$pi)), largest_log_likelihood = mash_output(tests))
     },
@@ -117,6 +120,8 @@ mash_apply_prior <- function(data, g, request, outputlevel) {
               vloglik = found$log_likelihood, null_loglik = found$null_log_likelihood,
               alt_loglik = found$alternative_log_likelihood, fitted_g = g, posterior_weights = found$weights,
               alpha = data$alpha)
-  if (outputlevel == 4) fit$lm <- list(loglik_matrix = found$relative_log_likelihoods, lfactors = found$largest_log_likelihood)
+  if (outputlevel == 4) {
+    fit$lm <- list(loglik_matrix = found$relative_log_likelihoods, lfactors = found$largest_log_likelihood)
+  }
   structure(fit, class = c("traitwise_mash", "mash"))
 }

@@ -13,8 +13,8 @@ cov_canonical(
 \item{data}{A result of \code{\link[=mash_set_data]{mash_set_data()}}.}
 
 \item{cov_methods}{A character vector or list of these, which may be shortened: \code{"identity"}
-(independent effects), \code{"singletons"} (an effect in one condition), \code{"equal_effects"}, \code{"simple_het"}
-(correlations of 0.25, 0.5 and 0.75) and \code{"null"}. An element of a list may also be
+(independent effects), \code{"singletons"} (an effect in one of at most 700 conditions), \code{"equal_effects"},
+\code{"simple_het"} (correlations of 0.25, 0.5 and 0.75) and \code{"null"}. An element of a list may also be
 \code{name = list(fn, args)}: \code{fn} is called with \code{data} and the list \code{args}, and returns a matrix or a list of them.}
 }
 \value{

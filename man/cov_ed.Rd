@@ -30,7 +30,8 @@ true effects of the strongest tests.
 \details{
 \code{"bovy"} is EM with the data's own errors (Bovy, Hogg and Roweis 2011). A pattern keeps the rank of its
 start, so the ridge \code{median(Shat)^2 / sqrt(n)} is added to its diagonal at the end, for \code{n} tests.
-\code{"teem"} works on z-scores, ignores \code{V}, and truncates eigenvalues in place of a ridge.
+\code{"teem"} works on z-scores, ignores \code{V}, and truncates eigenvalues in place of a ridge. A standard error
+below 1e-5 of its condition's median is raised to that while patterns are learnt.
 }
 \examples{
 set.seed(1)

@@ -27,7 +27,8 @@ mash_estimate_corr_em(
 
 \item{est_cor}{Logical: whether to estimate a correlation matrix, or a covariance matrix.}
 
-\item{Ulist}{A list of positive semi-definite matrices: the patterns of sharing. See \code{\link[=cov_canonical]{cov_canonical()}} and \code{\link[=cov_ed]{cov_ed()}}.}
+\item{Ulist}{A list of positive semi-definite matrices: the patterns of sharing. See \code{\link[=cov_canonical]{cov_canonical()}}
+and \code{\link[=cov_ed]{cov_ed()}}.}
 
 \item{init}{A positive definite matrix to start from. The default is the simple estimate.}
 
@@ -59,7 +60,7 @@ pair of conditions uses the tests that observe both; if the result is not positi
 eigenvalues are raised, with a warning. Cutting off large z-scores shrinks the estimate toward zero.
 
 \code{mash_estimate_corr_em()} maximises the likelihood of the whole model, by EM steps for \code{V} between fits of
-the mixture weights.
+the mixture weights. During those steps, a standard error below 1e-5 of its condition's median is raised to that.
 }
 \examples{
 set.seed(1)

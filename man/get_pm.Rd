@@ -13,28 +13,28 @@
 \alias{get_estimated_pi}
 \title{Parts of a mash fit}
 \usage{
-get_pm(x)
+get_pm(a)
 
-get_psd(x)
+get_psd(a)
 
 get_lfsr(x)
 
-get_lfdr(x)
+get_lfdr(a)
 
-get_np(x)
+get_np(a)
 
 get_samples(m)
 
-get_loglik(x)
+get_loglik(a)
 
-get_fitted_g(x)
+get_fitted_g(a)
 
 get_log10bf(m)
 
 get_estimated_pi(m, dimension = c("cov", "grid", "all"))
 }
 \arguments{
-\item{x, m}{A result of \code{\link[=mash]{mash()}} or \code{\link[=mash_1by1]{mash_1by1()}}. Those of ashr work too.}
+\item{a, x, m}{A result of \code{\link[=mash]{mash()}} or \code{\link[=mash_1by1]{mash_1by1()}}. Those of ashr work too.}
 
 \item{dimension}{\code{"cov"} to sum the weights by pattern, \code{"grid"} by scale, or \code{"all"} not to sum them.}
 }

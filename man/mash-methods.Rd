@@ -30,7 +30,8 @@
 heaviest first; and \code{conditions}, a data frame of each condition's numbers of significant effects: all,
 \code{positive}, \code{negative}, and \code{specific} to it.
 
-\code{as.data.frame()} has a row for each effect: \code{test}, \code{condition}, \code{mean}, \code{sd}, \code{lfsr} and, if the fit has it, \code{lfdr}.
+\code{as.data.frame()} has a row for each effect: \code{test}, \code{condition}, \code{mean}, \code{sd}, \code{lfsr} and, if the fit
+has it, \code{lfdr}.
 }
 \description{
 Print, summarise or tabulate a mash fit

@@ -31,7 +31,8 @@ mash(
 \arguments{
 \item{data}{A result of \code{\link[=mash_set_data]{mash_set_data()}}.}
 
-\item{Ulist}{A list of positive semi-definite matrices: the patterns of sharing. See \code{\link[=cov_canonical]{cov_canonical()}} and \code{\link[=cov_ed]{cov_ed()}}.}
+\item{Ulist}{A list of positive semi-definite matrices: the patterns of sharing. See \code{\link[=cov_canonical]{cov_canonical()}}
+and \code{\link[=cov_ed]{cov_ed()}}.}
 
 \item{gridmult}{A number above 1: the ratio of neighbouring scales in the automatic grid. 0 gives a single scale.}
 

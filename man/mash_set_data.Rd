@@ -18,7 +18,7 @@ mash_set_data(
 )
 }
 \arguments{
-\item{Bhat}{A numeric matrix or data frame of estimates, tests by conditions; or a
+\item{Bhat}{A numeric matrix or data frame of estimates, tests by (at most 2000) conditions; or a
 \code{SummarizedExperiment} with assays of estimates and standard errors.}
 
 \item{Shat}{Their standard errors: a matrix like \code{Bhat}, or one number. The default is 1, for z-scores.}

@@ -16,7 +16,8 @@ sim_contrast1(nsamp = 100, ncond = 5, err_sd = sqrt(0.5))
 sim_contrast2(nsamp = 1000, ncond = 5, err_sd = sqrt(0.5))
 }
 \arguments{
-\item{nsamp}{A whole number of tests: of each kind for \code{simple_sims()} and \code{simple_sims2()}, and in all for the others.}
+\item{nsamp}{A whole number of tests: of each kind for \code{simple_sims()} and \code{simple_sims2()}, and in all
+for the others.}
 
 \item{ncond}{A whole number of conditions.}
 
@@ -30,7 +31,8 @@ estimate (\code{Bhat} or \code{Chat}), and the standard errors \code{Shat}.
 \itemize{
 \item \code{simple_sims()}: \code{nsamp} tests each with no effect, independent effects, an effect in the first condition
 only, and equal effects.
-\item \code{simple_sims2()}: five conditions; \code{nsamp} tests with equal effects in the first two, and \code{nsamp} in the other three.
+\item \code{simple_sims2()}: five conditions; \code{nsamp} tests with equal effects in the first two, and \code{nsamp} in
+the other three.
 \item \code{sim_contrast1()}: each test has one level in all conditions, so that no contrast has an effect.
 \item \code{sim_contrast2()}: the same, but the last tenth of tests depart from the last condition: independently,
 equally, or in the first condition only.

@@ -13,7 +13,9 @@ test_that("principal components are those of the SVD, however the subset is give
   patterns <- cov_pca(data, 2, 51:200)
   expect_equal(unname(patterns$PCA_2), tcrossprod(parts$v[, 2]))
   expect_equal(unname(patterns$tPCA), tcrossprod(parts$v %*% diag(parts$d[1:2])) / 150)
-  for (subset in list(-(1:50), 1:200 > 50, paste0("effect_", 51:200))) expect_identical(cov_pca(data, 2, subset), patterns)
+  for (subset in list(-(1:50), 1:200 > 50, paste0("effect_", 51:200))) {
+    expect_identical(cov_pca(data, 2, subset), patterns)
+  }
   expect_refusal(cov_pca(data, 2, integer()), "subset")
   expect_refusal(cov_pca(data, 2, 201), "subset")
 })
@@ -24,9 +26,9 @@ test_that("deconvolution recovers a covariance through noise and missing cells",
   z <- matrix(rnorm(15000), ncol = 3) %*% chol(U + diag(3))
   data <- mash_set_data(replace(z, runif(15000) < 0.3, NA))
   for (algorithm in c("bovy", "teem")) {
-    expect_equal(cov_ed(data, list(a = diag(3), b = diag(3) + 1), algorithm = algorithm, maxiter = 200)$ED_b, U, tolerance = 0.2)
+    learnt <- cov_ed(data, list(diag(3)), algorithm = algorithm)$ED_1
+    expect_equal(learnt, crossprod(z) / 5000 - diag(3), tolerance = 0.03)
   }
-  expect_equal(cov_ed(data, list(diag(3)))$ED_1, crossprod(z) / 5000 - diag(3), tolerance = 0.03)
   expect_thread_independent(cov_ed(data, cov_pca(data, 2), maxiter = 10))
   expect_refusal(cov_ed(data, list(diag(3)), splitnmerge = 2), "splitnmerge")
 })

@@ -4,7 +4,8 @@ lfsr <- get_lfsr(fit)
 
 test_that("significant tests are ordered by their least lfsr", {
   least <- pmin(lfsr[, 1], lfsr[, 3])
-  expect_identical(names(get_significant_results(fit, 0.1, c("condition_1", "condition_3"))), names(sort(least[least < 0.1])))
+  found <- get_significant_results(fit, 0.1, c("condition_1", "condition_3"))
+  expect_identical(names(found), names(sort(least[least < 0.1])))
   expect_equal(get_n_significant_conditions(fit), rowSums(lfsr < 0.05))
   expect_refusal(get_significant_results(fit, conditions = "liver"), "conditions", "liver")
   expect_refusal(get_significant_results(fit, sig_fn = get_lfdr), "output_lfdr")

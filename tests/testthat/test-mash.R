@@ -60,6 +60,17 @@ test_that("results do not depend on the threads or the instruction set", {
   expect_equal(callr::r(analyse, list(data), env = c(TRAITWISE_SIMD = "off")), analyse(data), tolerance = 1e-6)
 })
 
+test_that("an error of almost zero acts as a very small one", {
+  V <- mash_equicorrelation(4, 0.3)
+  sims <- mash_example(400, V)
+  analyse <- function(tiny) {
+    data <- mash_set_data(sims$Bhat, replace(sims$Shat, 400, 0), V = V, zero_Shat_reset = tiny)
+    Ulist <- cov_ed(data, list(diag(4)), maxiter = 5)
+    list(Ulist, mash_fixed(data)[c("result", "loglik")], mash_estimate_corr_em(data, Ulist, grid = 2, details = FALSE))
+  }
+  expect_equal(analyse(1e-15), analyse(1e-4), tolerance = 1e-4)
+})
+
 test_that("each condition by itself is mash with one condition", {
   sims <- mash_example()
   one <- mash(mash_set_data(sims$Bhat[, 2, drop = FALSE], sims$Shat[, 2, drop = FALSE]), list(1), verbose = FALSE)

@@ -61,6 +61,10 @@ impl<'a> Data<'a> {
         self.errors[(row, column)] == MISSING_ERROR && (self.baseline.is_some() || self.estimates[(row, column)] == 0.0)
     }
 
+    pub(crate) fn has_missing(&self) -> bool {
+        (0..self.errors.ncols()).any(|column| (0..self.tests()).any(|row| self.is_missing(row, column)))
+    }
+
     /// Whether every test's error covariance is diagonal.
     pub(crate) fn is_uncorrelated(&self) -> bool {
         self.baseline.is_none() && self.correlation.indexed_iter().all(|((a, b, _), &v)| a == b || v == 0.0)

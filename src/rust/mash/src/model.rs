@@ -67,6 +67,8 @@ pub(crate) struct Model<'a> {
     pub families: Vec<Family>,
     /// Whether a pattern would gain from the errors' tridiagonal form.
     pub has_uniform_ridge: bool,
+    /// The largest prior variance of an effect under these components.
+    pub largest_variance: f64,
     /// By group, then pattern.
     spectra: Vec<Vec<Option<Spectrum>>>,
 }
@@ -86,6 +88,12 @@ impl<'a> Model<'a> {
         let has_uniform_ridge =
             wanted.iter().flatten().any(|p| matches!(&p.shape, Shape::Ridged(ridged) if ridged.is_uniform()));
 
+        let of_family = |family: &Family| {
+            let omega = family.components.iter().map(|component| component.variance).fold(0.0, f64::max);
+            family.pattern.map_or(0.0, |index| omega * prior.patterns[index].largest_variance)
+        };
+        let largest_variance = families.iter().map(of_family).fold(0.0, f64::max);
+
         // The spectra, and each thread's matrices with up to eight tests in every entry.
         let ranks: f64 = wanted.iter().flatten().map(|pattern| pattern.rank() as f64).sum();
         let per_rank =
@@ -101,7 +109,7 @@ impl<'a> Model<'a> {
             })
         };
         let spectra = groups.representatives.iter().map(of_group).collect::<Result<_, Error>>()?;
-        Ok(Self { data, prior, groups, families, has_uniform_ridge, spectra })
+        Ok(Self { data, prior, groups, families, has_uniform_ridge, largest_variance, spectra })
     }
 
     #[inline(always)]

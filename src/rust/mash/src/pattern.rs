@@ -16,6 +16,7 @@ pub struct Pattern {
     /// `F`, column after column. The columns are orthogonal.
     pub(crate) factor: Vec<f64>,
     pub(crate) shape: Shape,
+    pub(crate) largest_variance: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -73,7 +74,7 @@ impl Pattern {
             }
             _ => Shape::General,
         };
-        Ok(Self { size, factor, shape })
+        Ok(Self { size, factor, shape, largest_variance: largest })
     }
 
     pub(crate) fn rank(&self) -> usize {

@@ -162,8 +162,8 @@ fn check_posterior(
             let (mean, covariance) = (matrix.dot(&part.mean), matrix.dot(&part.covariance).dot(&matrix.t()));
             for q in 0..size {
                 let below = |mean: f64| match covariance[(q, q)] {
-                    0.0 => 1.0,
-                    variance => 0.5 * libm::erfc(mean / variance.sqrt() * FRAC_1_SQRT_2),
+                    0.0 if mean == 0.0 => 1.0,
+                    variance => 0.5 * libm::erfc(mean / variance.abs().sqrt() * FRAC_1_SQRT_2),
                 };
                 not_positive[q] += share * below(mean[q]);
                 not_negative[q] += share * below(-mean[q]);
@@ -186,6 +186,13 @@ proptest! {
         let matrix = normals(&mut stream(1, &[]), (3, problem.estimates.ncols()));
         let transformation = transform.then_some(&matrix);
         check_posterior(problem.data(), &problem.prior(), &problem.weights, transformation, joint, |j| problem.parts(j));
+    }
+
+    #[test]
+    fn an_error_of_almost_zero_spoils_nothing(mut problem in problems(), joint: bool, tiny in -15.0..-7.0f64) {
+        // The estimate is far from zero, so components that cannot reach it have no weight.
+        (problem.estimates[(0, 0)], problem.errors[(0, 0)]) = (1.5, 10f64.powf(tiny));
+        check_posterior(problem.data(), &problem.prior(), &problem.weights, None, joint, |j| problem.parts(j));
     }
 
     #[test]

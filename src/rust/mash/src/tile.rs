@@ -208,16 +208,26 @@ impl<'a, S: Simd> Tile<'a, S> {
         if self.data.baseline.is_some() { Lanes::zero(self.simd) } else { -self.observed[condition] + 1.0 }
     }
 
-    /// Whether no error that enters `W` is over `ratio` times another in the same row.
+    /// The largest ratio of two errors that enter `W` in the same row.
     #[inline(always)]
-    pub fn errors_within(&self, ratio: f64) -> bool {
+    pub fn error_ratio(&self) -> f64 {
         let (mut least, mut most) = (Lanes::splat(self.simd, f64::INFINITY), Lanes::zero(self.simd));
         for (c, &error) in self.errors.iter().enumerate() {
             let left_out = self.left_out(c);
             least = least.min(left_out.if_below(0.5, error, least));
             most = most.max(left_out.if_below(0.5, error, most));
         }
-        (most / least).largest() <= ratio
+        (most / least).largest()
+    }
+
+    /// The least and the largest entry on the diagonal of any `W`.
+    #[inline(always)]
+    pub fn precision_range(&self) -> (f64, f64) {
+        let (mut least, mut most) = (self.precision[0], self.precision[0]);
+        for &precision in self.precision.iter().step_by(if self.uncorrelated { 1 } else { self.size + 1 }) {
+            (least, most) = (least.min(precision), most.max(precision));
+        }
+        (-(-least).largest(), most.largest())
     }
 
     #[inline(always)]

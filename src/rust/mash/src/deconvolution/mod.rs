@@ -141,7 +141,11 @@ fn iterate<S: Simd>(
             Update::Posterior { .. } => {
                 maximise(components, &sums, options.update).map(|_| current - previous <= options.tolerance)?
             }
-            Update::Truncated { .. } => maximise(components, &sums, options.update)? < options.tolerance,
+            Update::Truncated { .. } => {
+                let settled = maximise(components, &sums, options.update)? < options.tolerance;
+                // Missing cells are filled in from the covariances, which can still move when the weights do not.
+                settled && (current - previous <= options.tolerance || !data.has_missing())
+            }
         };
         previous = current;
         progress.advance(1)?;

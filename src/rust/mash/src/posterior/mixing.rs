@@ -142,7 +142,9 @@ impl<'t, S: Simd> Evaluation<'t, S> {
         };
         let (means, variances, centre) =
             (zeros(simd, arena, size), zeros(simd, arena, size), zeros(simd, arena, tile.size));
-        let root = zeros(simd, arena, if wanted.joint() { size * tile.size } else { 0 });
+        let any_root =
+            wanted.joint() || projections.iter().any(|projection| matches!(projection, Projection::Direct(_)));
+        let root = zeros(simd, arena, if any_root { size * tile.size } else { 0 });
 
         for (projection, family) in projections.iter_mut().zip(&model.families) {
             if let (Projection::Line(line), false) = (&*projection, wanted.joint()) {

@@ -9,12 +9,15 @@
 //! | [`Spectral`] | shared errors | `r` | `R r` |
 //! | [`Ridge`] | diagonal plus rank `r` | `R r²` | `R r²`, or `R² r` with correlated errors |
 //! | [`Factor`] | anything | `r` | `R r²` |
+//! | [`Direct`] | an error of almost zero | `R³` | `R³` |
 
+mod direct;
 mod factor;
 mod line;
 mod ridge;
 mod spectral;
 
+pub(crate) use direct::Direct;
 pub(crate) use factor::Factor;
 pub(crate) use line::Line;
 pub(crate) use ridge::{ErrorBasis, Ridge};
@@ -34,6 +37,7 @@ pub(crate) enum Projection<'t, S: Simd> {
     Spectral(Spectral<'t, S>),
     Ridge(Ridge<'t, S>),
     Factor(Factor<'t, S>),
+    Direct(Direct<'t, S>),
 }
 
 /// Chooses the route of each pattern for one tile.
@@ -43,22 +47,28 @@ pub(crate) struct Projector<'t, S: Simd> {
     /// Whether [`Ridge`] may be used: it yields no root of the posterior covariance.
     ridge: bool,
     error_basis: Option<&'t ErrorBasis<'t, S>>,
+    /// Whether the precision form would spoil the posterior, and whether it would spoil the likelihood.
+    stiff: bool,
+    direct_likelihood: bool,
 }
 
 impl<'t, S: Simd> Projector<'t, S> {
     /// Beyond this ratio of errors in a row, rotating their covariance would cost over six digits.
     const ERROR_RATIO: f64 = 1e3;
+    /// Beside a precision or a squared z-score this large, rounding leaves other terms only five digits.
+    const SWAMPING: f64 = 1e11;
 
     /// `joint` asks for projections that have a root.
     #[inline(never)]
     pub fn new(model: &'t Model, tile: &'t Tile<'t, S>, joint: bool, arena: &'t Bump) -> Self {
+        let (error_ratio, (least, most), quadratic) = with_lanes!(tile.simd => {
+            (tile.error_ratio(), tile.precision_range(), tile.quadratic.largest())
+        });
+        let stiff = most > Self::SWAMPING * (least + model.largest_variance.recip());
         let ridge = !joint && tile.group().is_none();
-        let rotate = ridge
-            && !tile.uncorrelated
-            && model.has_uniform_ridge
-            && with_lanes!(tile.simd => tile.errors_within(Self::ERROR_RATIO));
+        let rotate = ridge && !tile.uncorrelated && model.has_uniform_ridge && error_ratio <= Self::ERROR_RATIO;
         let error_basis = rotate.then(|| &*arena.alloc(with_lanes!(tile.simd => ErrorBasis::new(tile, arena))));
-        Self { model, tile, ridge, error_basis }
+        Self { model, tile, ridge, error_basis, stiff, direct_likelihood: stiff || quadratic > Self::SWAMPING }
     }
 
     /// Projects a family's pattern, and finds the log-likelihood of each of its components.
@@ -70,11 +80,22 @@ impl<'t, S: Simd> Projector<'t, S> {
         with_lanes!(self.tile.simd => {
             let mut projection = self.project(family.pattern, arena);
             let logs = zeros(self.tile.simd, arena, family.components.len());
+            let mut direct = family.pattern.filter(|_| self.direct_likelihood).map(|index| self.direct(index, arena));
+            let route = direct.as_mut().unwrap_or(&mut projection);
             for (log, component) in logs.iter_mut().zip(&family.components) {
-                *log = projection.log_likelihood(self.tile, component);
+                *log = route.log_likelihood(self.tile, component);
             }
             (projection, &*logs)
         })
+    }
+
+    #[inline(never)]
+    fn direct<'p>(&self, pattern: usize, arena: &'p Bump) -> Projection<'p, S>
+    where
+        't: 'p,
+    {
+        let columns = &self.model.prior.patterns[pattern].factor;
+        Projection::Direct(with_lanes!(self.tile.simd => Direct::new(self.tile, columns, arena)))
     }
 
     /// `None` is the point mass at zero.
@@ -88,6 +109,7 @@ impl<'t, S: Simd> Projector<'t, S> {
         let spectrum = tile.group().and_then(|group| self.model.spectrum(group, index));
         match (&pattern.shape, spectrum) {
             (Shape::Zero, _) => Projection::Zero,
+            _ if self.stiff => self.direct(index, arena),
             (Shape::Line(support), _) => Projection::Line(Line::new(tile, &pattern.factor, support, spectrum)),
             (_, Some(spectrum)) => Projection::Spectral(Spectral::new(tile, spectrum, arena)),
             (Shape::Ridged(ridged), _)
@@ -108,6 +130,7 @@ impl<S: Simd> Projection<'_, S> {
             Self::Line(line) => line.twice_gain(component),
             Self::Spectral(spectral) => spectral.twice_gain(tile, component),
             Self::Factor(factor) => factor.twice_gain(tile.simd, component.variance),
+            Self::Direct(direct) => return direct.log_likelihood(tile, component.variance),
             Self::Ridge(ridge) => return ridge.log_likelihood(tile, component.variance),
         };
         twice_gain.mul_add(0.5, tile.null_log_likelihood())
@@ -121,6 +144,7 @@ impl<S: Simd> Projection<'_, S> {
             Self::Line(line) => line.direction,
             Self::Spectral(spectral) => &spectral.spectrum.basis,
             Self::Factor(factor) => factor.columns,
+            Self::Direct(direct) => direct.columns,
             Self::Ridge(_) => unreachable!("a joint posterior never takes the ridge route"),
         }
     }
@@ -133,6 +157,7 @@ impl<S: Simd> Projection<'_, S> {
             Self::Zero => {}
             Self::Line(line) => line.root(component, loadings, centre),
             Self::Spectral(spectral) => spectral.root(tile, component, loadings, centre),
+            Self::Direct(direct) => direct.root(tile, component.variance, loadings, centre),
             Self::Factor(factor) => factor.root(tile.simd, component.variance, loadings, centre),
             Self::Ridge(_) => unreachable!("a joint posterior never takes the ridge route"),
         }
