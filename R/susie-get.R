@@ -13,7 +13,7 @@
 #' |---|---|
 #' | `pip` | each variant's posterior inclusion probability |
 #' | `posterior_mean`, `posterior_sd` | those of each variant's coefficient |
-#' | `posterior_samples` | a list of two matrices, variants by draws: coefficients `b`, and `gamma`, 1 where `b` is not 0 |
+#' | `posterior_samples` | two matrices, variants by draws: coefficients `b`, and `gamma`, 1 where `b` is not 0 |
 #' | `lfsr` | each effect's local false sign rate: the probability that its likelier sign is wrong, or that it is 0 |
 #' | `prior_variance`, `residual_variance` | that of each effect, and that of the residuals |
 #' | `objective`, `niter` | the lower bound of the log likelihood, and the number of iterations |

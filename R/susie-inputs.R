@@ -38,8 +38,20 @@ susie_ld <- function(R, along, arg = "R", along_arg = "z") {
   names <- colnames(R)
   # A table read without a header has made-up column names.
   if (is.null(names) || (names[1] == "V1" && identical(names, paste0("V", seq_along(names))))) names <- rownames(R)
-  check_same_order(names(along), names, paste0("The names of `", along_arg, "`"), paste0("`", arg, "`"))
+  susie_check_aligned(names(along), names, along_arg, arg)
   list(values = R, names = if (is.null(names)) names(along) else names)
+}
+
+# Names of different styles are let through, but not one name at two positions, even if others are not shared.
+susie_check_aligned <- function(names, reference, arg, reference_arg) {
+  if (is.null(names) || is.null(reference) || identical(names, reference)) return()
+  repeated <- c(names[duplicated(names)], reference[duplicated(reference)])
+  moved <- which(names != reference & names %in% setdiff(reference, repeated))
+  if (length(moved) > 0) {
+    abort("`", arg, "` and `", reference_arg, "` have their variants in another order: ", quoted(names[moved[1]]),
+          " is at positions ", moved[1], " and ", match(names[moved[1]], reference),
+          ". Keep the variants that both have, in one order.")
+  }
 }
 
 # A finite vector with one value for each variant, perhaps given as a column.
@@ -59,8 +71,11 @@ susie_z_scores <- function(z, arg = "z") {
   z
 }
 
+# Beyond this, real effects would fall below `prior_tol` and the objective would lose its digits.
+susie_most_people <- 1e9
+
 susie_sample_size <- function(n, finite = TRUE) {
-  if (!is.null(n)) check_number(n, min = 2, open = TRUE, finite = finite)
+  if (!is.null(n)) check_number(n, min = 2, max = if (finite) susie_most_people else Inf, open = TRUE, finite = finite)
 }
 
 # The variants whose `maf` exceeds the threshold.

@@ -82,8 +82,9 @@ print.traitwise_susie_summary <- function(x, ...) {
 #' @rdname susie-methods
 #' @export
 as.data.frame.traitwise_susie <- function(x, row.names = NULL, optional = FALSE, ...) {
-  columns <- list(index = seq_along(x$pip), variant = susie_labels(x), pip = x$pip, cs = susie_membership(x, NA_integer_),
-                  mean = susie_get_posterior_mean(x), sd = susie_get_posterior_sd(x))
+  columns <- list(index = seq_along(x$pip), variant = susie_labels(x), pip = x$pip,
+                  cs = susie_membership(x, NA_integer_), mean = susie_get_posterior_mean(x),
+                  sd = susie_get_posterior_sd(x))
   new_table(lapply(columns, unname))
 }
 

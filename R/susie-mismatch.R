@@ -28,7 +28,7 @@ susie_suspects <- function(report, z, names) {
 susie_warn_suspects <- function(suspects) {
   each <- sprintf("%s (%sz = %.2f, expected %.2f)", suspects$variant,
                   ifelse(suspects$kind == "flip", "allele flipped? ", ""), suspects$z, suspects$expected)
-  warn(if (length(each) == 1) "The z-score of this variant contradicts" else "The z-scores of these variants contradict",
+  warn(if (length(each) == 1) "A z-score contradicts" else "Some z-scores contradict",
        " the LD: ", first_few(each, 3), ". Credible sets may be false. Check the alleles and the LD panel; ",
        "the fit's `ld_suspects` has the list.", class = "traitwise_ld_mismatch")
 }

@@ -107,5 +107,6 @@ susie_plot_sets <- function(sets, max_cs) {
 
 susie_legend_place <- function(add_legend) {
   if (!is.character(add_legend)) return(if (!is.null(add_legend) && check_flag(add_legend)) "topright")
-  check_choice(add_legend, c("topright", "top", "topleft", "left", "center", "right", "bottomleft", "bottom", "bottomright"))
+  check_choice(add_legend, c("topright", "top", "topleft", "left", "center", "right",
+                             "bottomleft", "bottom", "bottomright"))
 }

@@ -36,7 +36,7 @@ susie_suff_stat <- function(XtX, Xty, yty, n, X_colmeans = NA, y_mean = NA, maf 
   susie_refuse_dots(...)
   Xty <- susie_statistics(Xty, "Xty")
   ld <- susie_ld(check_matrix(XtX), Xty, "XtX", "Xty")
-  n <- check_number(n, min = 1, open = TRUE)
+  n <- check_number(n, min = 1, max = susie_most_people, open = TRUE)
   yty <- check_number(yty, min = 0, open = TRUE)
   kept <- susie_common_variants(maf, maf_thresh, length(Xty))
   options <- susie_options(

@@ -49,7 +49,7 @@ variance count as absent.}
    \code{susie_get_} \tab Value \cr
    \code{pip} \tab each variant's posterior inclusion probability \cr
    \code{posterior_mean}, \code{posterior_sd} \tab those of each variant's coefficient \cr
-   \code{posterior_samples} \tab a list of two matrices, variants by draws: coefficients \code{b}, and \code{gamma}, 1 where \code{b} is not 0 \cr
+   \code{posterior_samples} \tab two matrices, variants by draws: coefficients \code{b}, and \code{gamma}, 1 where \code{b} is not 0 \cr
    \code{lfsr} \tab each effect's local false sign rate: the probability that its likelier sign is wrong, or that it is 0 \cr
    \code{prior_variance}, \code{residual_variance} \tab that of each effect, and that of the residuals \cr
    \code{objective}, \code{niter} \tab the lower bound of the log likelihood, and the number of iterations \cr

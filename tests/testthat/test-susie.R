@@ -137,6 +137,7 @@ test_that("bad input is refused by name", {
   refused(susie_rss(z, R, 600, bhat = z, shat = 1), "either")
   refused(susie_rss(bhat = z, shat = 0 * z, R = R, n = 600), "shat")
   refused(susie_z(rev(z), R), "order")
+  refused(susie_z(z[-1], R[-300, -300]), "order: \"snp2\" is at positions 1 and 2")
   refused(susie_z(replace(z, 1, Inf), R), "infinite")
   refused(susie_z(replace(z, 1, NA), R), "missing")
   refused(susie_z(as.character(z), R), "`z` must be a numeric")

@@ -1,6 +1,6 @@
 //! Genotypes, centred and scaled as they are read.
 
-use super::{Correlation, Storage, inverse_root, non_zeros, times};
+use super::{Correlation, Storage, inverse_root, non_zeros, scatter, times};
 use crate::{Error, Sums};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, ShapeBuilder, s};
 use numeric::linalg::{self, Write};
@@ -8,7 +8,7 @@ use numeric::parallel::{blocks, try_map, try_map_with};
 use numeric::{Halt, Progress, simd, vectorized};
 use std::ops::Range;
 
-/// People in a block of a product.
+/// The most people in a block of a product.
 const PEOPLE: usize = 8192;
 /// A variant whose sd is below this share of its mean varies only by rounding.
 const CONSTANT_BELOW: f64 = 1e-12;
@@ -67,18 +67,19 @@ impl<'a> Genotypes<'a> {
     /// The genotypes, less their centres, times `coefficients`.
     pub fn predict(&self, coefficients: &[f64], progress: &Progress) -> Result<Vec<f64>, Halt> {
         let terms = non_zeros(coefficients);
-        let people = self.storage.dim().0;
+        let (whole, kept) = self.storage.unlimited();
+        let people = whole.dim().0;
         // Long runs down the columns read fastest, so few people are shared out by variants instead.
         let groups = (4 * PEOPLE).div_ceil(people).min(8);
         let groups = terms.chunks(terms.len().div_ceil(groups).max(64));
         let tasks = groups
             .flat_map(|group| blocks(people, people.div_ceil(people.div_ceil(PEOPLE))).map(move |rows| (group, rows)));
         let parts = try_map(tasks, |(group, rows)| {
-            progress.check().map(|()| (rows.clone(), self.storage.combine(group, &self.centres, rows)))
+            progress.check().map(|()| (rows.clone(), whole.combine(group, &self.centres, rows)))
         })?;
         let mut fitted = vec![0.0; people];
         parts.into_iter().for_each(|(rows, part)| simd::axpy(1.0, &part, &mut fitted[rows]));
-        Ok(fitted)
+        Ok(kept.map(|kept| kept.iter().map(|&i| fitted[i]).collect()).unwrap_or(fitted))
     }
 
     /// Writes the cross-products of the centred variants, each scaled to the given sum of squares.
@@ -142,10 +143,15 @@ impl Correlation for Genotypes<'_> {
     }
 
     fn multiply(&self, b: &[f64], progress: &Progress) -> Result<Vec<f64>, Halt> {
-        let fitted = self.predict(&times(b, &self.scale), progress)?;
+        let mut fitted = self.predict(&times(b, &self.scale), progress)?;
+        // Giving the people left out a zero is quicker than skipping them.
+        let (whole, kept) = self.storage.unlimited();
+        if let Some(kept) = kept {
+            fitted = scatter(&fitted, kept, whole.dim().0);
+        }
         let sum = simd::sum(&fitted);
         for_each_variant(&self.storage, progress, |j, scratch| {
-            self.scale[j] * self.storage.dot(j, self.centres[j], &fitted, sum, scratch)
+            self.scale[j] * whole.dot(j, self.centres[j], &fitted, sum, scratch)
         })
     }
 

@@ -37,11 +37,7 @@ impl Correlation for Subset<'_> {
     }
 
     fn multiply(&self, b: &[f64], progress: &Progress) -> Result<Vec<f64>, Halt> {
-        let mut spread = vec![0.0; self.whole.variants()];
-        for (&j, &b) in self.kept.iter().zip(b) {
-            spread[j] = b;
-        }
-        let product = self.whole.multiply(&spread, progress)?;
+        let product = self.whole.multiply(&scatter(b, self.kept, self.whole.variants()), progress)?;
         Ok(self.kept.iter().map(|&j| product[j]).collect())
     }
 
@@ -62,6 +58,13 @@ pub(crate) fn inverse_root(sum_of_squares: f64) -> f64 {
 
 pub(crate) fn times(a: &[f64], b: &[f64]) -> Vec<f64> {
     a.iter().zip(b).map(|(a, b)| a * b).collect()
+}
+
+/// `len` zeros, with `values` at `positions`.
+fn scatter(values: &[f64], positions: &[usize], len: usize) -> Vec<f64> {
+    let mut spread = vec![0.0; len];
+    positions.iter().zip(values).for_each(|(&position, &value)| spread[position] = value);
+    spread
 }
 
 /// The non-zero entries of `b`, with their indices.

@@ -5,7 +5,8 @@ use numeric::lanes::{Lanes, Simd};
 use numeric::{simd, vectorized, with_lanes};
 use std::ops::Range;
 
-/// People by variants, column by column. A dense matrix may be limited to some `rows`.
+/// People by variants, column by column. A dense matrix may be limited to some distinct `rows`,
+/// but must have no missing value in any.
 #[derive(Clone, Copy)]
 pub enum Storage<'a> {
     Double {
@@ -40,6 +41,15 @@ impl<'a> Storage<'a> {
             Self::Double { values, rows } => (rows.map_or(values.nrows(), <[_]>::len), values.ncols()),
             Self::Integer { values, rows } => (rows.map_or(values.nrows(), <[_]>::len), values.ncols()),
             Self::Sparse { people, starts, .. } => (*people, starts.len() - 1),
+        }
+    }
+
+    /// The storage of all rows, and those that this is limited to.
+    pub(super) fn unlimited(self) -> (Self, Option<&'a [usize]>) {
+        match self {
+            Self::Double { values, rows } => (Self::Double { values, rows: None }, rows),
+            Self::Integer { values, rows } => (Self::Integer { values, rows: None }, rows),
+            Self::Sparse { .. } => (self, None),
         }
     }
 
@@ -100,6 +110,11 @@ impl<'a> Storage<'a> {
             let mean = simd::sum(x) / n as f64;
             let squares = squares_about(x, mean) + (n - x.len()) as f64 * mean * mean;
             return Moments { mean, squares, products: gathered_dot(rows, x, y) };
+        }
+        if let (whole, Some(_)) = self.unlimited()
+            && !simd::sum(whole.column(j, 0..whole.dim().0, scratch)).is_finite()
+        {
+            return Moments { mean: f64::NAN, squares: f64::NAN, products: f64::NAN };
         }
         let x = self.column(j, 0..n, scratch);
         let mean = simd::sum(x) / n as f64;
