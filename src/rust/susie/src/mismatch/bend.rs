@@ -71,6 +71,8 @@ impl Residuals {
         let others = largest(&signals.predicted, z, CANDIDATES).into_iter();
         order.extend(others.filter(|j| !signals.leads.contains(j) && !excluded.contains(j)));
         let largest_z = order.first().map_or(0.0, |&j| z[j].abs());
+        // Each signal adds its own errors to a prediction. Doubled, as close variants are rounded alike.
+        let rounding_noise: f64 = signals.leads.iter().map(|&j| 2.0 * (rounding_sd * z[j]).powi(2)).sum();
         let (mut taken, mut tags) = (Vec::new(), Vec::new());
         let (mut rows, mut columns) = (Vec::with_capacity(SIZE), vec![[0.0; SIZE]; SIZE]);
         for (rank, &j) in order.iter().enumerate() {
@@ -93,7 +95,7 @@ impl Residuals {
                 continue;
             }
             if rank >= leads && variance < TAG_BELOW {
-                tags.push((k, (1.0 + amplification * (rounding_sd * largest_z).powi(2)).recip()));
+                tags.push((k, (1.0 + amplification * rounding_noise).recip()));
             }
             columns.iter_mut().zip(row).for_each(|(column, weight)| column[k] = weight);
             rows.push(row);
