@@ -105,6 +105,12 @@ impl<S: Simd> Neg for Lanes<S> {
 impl<S: Simd> Lanes<S> {
     pub const WIDTH: usize = S::F64_LANES;
 
+    /// [`Self::WIDTH`], for where the instruction set's type has no name.
+    #[inline(always)]
+    pub fn width(_: S) -> usize {
+        Self::WIDTH
+    }
+
     #[inline(always)]
     fn with(self, value: S::f64s) -> Self {
         Self { simd: self.simd, value }

@@ -15,7 +15,7 @@ pub const BATCH: usize = 8;
 pub fn log_bayes_factors(null: &Null, snps: &[usize], omitted: &[usize]) -> Vec<f64> {
     let mut logs = Vec::with_capacity(snps.len());
     with_lanes!(|simd| {
-        for snps in snps.chunks(width(simd)) {
+        for snps in snps.chunks(Lanes::width(simd)) {
             logs.extend(&Factor::new(simd, null, snps, omitted).log_bayes_factor.as_slice()[..snps.len()]);
         }
     });
@@ -32,7 +32,7 @@ pub fn conditionals(
     let mut found: Vec<_> = positions.iter().map(|_| Vec::with_capacity(snps.len())).collect();
     with_lanes!(|simd| {
         let mut solved = Vec::with_capacity(null.set().len());
-        for snps in snps.chunks(width(simd)) {
+        for snps in snps.chunks(Lanes::width(simd)) {
             let factor = Factor::new(simd, null, snps, &[]);
             for (&position, found) in positions.iter().zip(&mut found) {
                 if position % 32 == 31 {
@@ -44,10 +44,6 @@ pub fn conditionals(
         Ok::<(), Halt>(())
     })?;
     Ok(found)
-}
-
-fn width<S: Simd>(_: S) -> usize {
-    Lanes::<S>::WIDTH
 }
 
 /// A short batch repeats its last SNP.
