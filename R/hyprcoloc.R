@@ -31,8 +31,8 @@
 #'   `trait.names`, taken in column order. A name that has no exact match may match in another letter case.
 #' @param trait.names Vector of labels for all the columns; their numbers by default.
 #' @param snp.id Vector of labels for the rows; their numbers by default.
-#' @param ld.matrix Numeric matrix of signed correlations between the SNPs; the identity by default. Only the
-#'   model of correlated traits reads it.
+#' @param ld.matrix Numeric matrix or [ld] object: signed correlations between the SNPs; the identity by default.
+#'   Only the model of correlated traits reads it.
 #' @param trait.cor Numeric matrix of correlations between the traits; the identity by default.
 #' @param sample.overlap Numeric matrix of the share of participants that each two studies have in common; all 1
 #'   by default.

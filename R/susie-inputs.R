@@ -32,7 +32,7 @@ susie_trait <- function(y, X, missing = FALSE) {
 # Every function takes its LD through this. `along` is the vector that it must match, called
 # `along_arg`. Returns the `values`, which Rust checks, and the variants' `names`.
 susie_ld <- function(R, along, arg = "R", along_arg = "z") {
-  R <- check_matrix(R, arg = arg)
+  R <- check_matrix(if (inherits(R, "ld")) as.matrix(R) else R, arg = arg)
   check_dim(R, rep(length(along), 2), paste0("one row and column for each element of `", along_arg, "`"), arg = arg)
   check_same_order(rownames(R), colnames(R), paste0("The row names of `", arg, "`"), "its columns")
   names <- colnames(R)

@@ -15,7 +15,7 @@
 #' [kriging_rss()] gives a full diagnosis of every variant.
 #'
 #' @param z A numeric vector, or one-column matrix: each variant's z-score.
-#' @param R A numeric matrix or data frame: the correlations (not their squares) between the variants,
+#' @param R A numeric matrix, data frame or [ld] object: the correlations (not their squares) between the variants,
 #'   in the order of `z` and for the same alleles. It is read in place.
 #' @param n A number: how many people the study had. Without it, z is taken at face value, which gives
 #'   false sets under strong signals.

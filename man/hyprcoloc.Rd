@@ -45,8 +45,8 @@ deviation of an effect is 0.2 for those and 0.15 for the rest, so quantitative t
 
 \item{snp.id}{Vector of labels for the rows; their numbers by default.}
 
-\item{ld.matrix}{Numeric matrix of signed correlations between the SNPs; the identity by default. Only the
-model of correlated traits reads it.}
+\item{ld.matrix}{Numeric matrix or \link{ld} object: signed correlations between the SNPs; the identity by default.
+Only the model of correlated traits reads it.}
 
 \item{trait.cor}{Numeric matrix of correlations between the traits; the identity by default.}
 

@@ -22,7 +22,7 @@ susie_rss(
 \arguments{
 \item{z}{A numeric vector, or one-column matrix: each variant's z-score.}
 
-\item{R}{A numeric matrix or data frame: the correlations (not their squares) between the variants,
+\item{R}{A numeric matrix, data frame or \link{ld} object: the correlations (not their squares) between the variants,
 in the order of \code{z} and for the same alleles. It is read in place.}
 
 \item{n}{A number: how many people the study had. Without it, z is taken at face value, which gives

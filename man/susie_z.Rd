@@ -9,7 +9,7 @@ susie_z(z, R, L = 10, n = NULL, residual_variance = NULL, ..., check_ld = TRUE)
 \arguments{
 \item{z}{A numeric vector, or one-column matrix: each variant's z-score.}
 
-\item{R}{A numeric matrix or data frame: the correlations (not their squares) between the variants,
+\item{R}{A numeric matrix, data frame or \link{ld} object: the correlations (not their squares) between the variants,
 in the order of \code{z} and for the same alleles. It is read in place.}
 
 \item{L}{A whole number: the most effects. With \code{s_init}, the default is its number of effects.}

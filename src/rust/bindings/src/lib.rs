@@ -2,6 +2,7 @@
 
 mod checks;
 mod convert;
+mod files;
 mod hyprcoloc;
 mod mash;
 mod run;
@@ -13,6 +14,7 @@ use extendr_api::prelude::*;
 extendr_module! {
     mod traitwise;
     use checks;
+    use files;
     use mash;
     use hyprcoloc;
     use run;

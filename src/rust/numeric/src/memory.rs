@@ -24,6 +24,20 @@ pub fn zeros<T: bytemuck::Zeroable>(len: usize, what: &'static str) -> Result<Ve
     bytemuck::allocation::try_zeroed_vec(len).map_err(|()| Halt::OutOfMemory { what, bytes })
 }
 
+/// Asks for huge pages under memory that is about to be filled: one page fault in place of 512.
+pub fn prefer_huge_pages<T>(memory: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let start = (memory.as_ptr() as usize).next_multiple_of(HUGE_PAGE);
+    let end = (memory.as_ptr() as usize + size_of_val(memory)) / HUGE_PAGE * HUGE_PAGE;
+    if start < end {
+        // SAFETY: the range lies inside `memory`, and this advice leaves its contents alone.
+        #[cfg(target_os = "linux")]
+        unsafe {
+            libc::madvise(start as *mut libc::c_void, end - start, libc::MADV_HUGEPAGE);
+        }
+    }
+}
+
 /// Catches `ulimit -v` and strict overcommit; the block is never touched.
 fn can_map(bytes: f64) -> bool {
     let mut probe = Vec::<u8>::new();

@@ -1,0 +1,101 @@
+#' Read annotations of variants
+#'
+#' Builds a matrix of variants by annotations from LDSC annotation files and from regions.
+#'
+#' A file ending in `.annot` or `.annot.gz` gives its columns other than CHR, BP, SNP and CM. Files with the same
+#' header, such as one per chromosome, are stacked. Their rows are matched to `variants` by id or else by position;
+#' an absent variant gets 0, with a warning. A thin file, without SNP or BP, must have one row for each variant.
+#'
+#' Any other path is a BED file. It gives one column of 0 and 1, as do the regions in an element of a list.
+#'
+#' @inheritSection ld_matrix Regions
+#' @param files A character vector of paths, or a list of paths and regions. A name is used for its regions' column,
+#'   which is otherwise named after the file.
+#' @param variants A table of variants, such as summary statistics, or a result of [read_plink()] or [ld_matrix()].
+#'   By default, the variants of the first `.annot` files.
+#' @return A numeric matrix with a row for each variant, named by id or, if that is missing or shared,
+#'   `chromosome:position:other:effect`.
+#' @family files
+#' @examples
+#' example <- function(name) system.file("extdata", name, package = "traitwise")
+#' panel <- read_plink(example("panel.bed"))
+#' annotations <- read_annotations(c(example("baseline.annot.gz"), example("enhancers.bed")), panel)
+#' colMeans(annotations)
+#' @export
+read_annotations <- function(files, variants = NULL) {
+  if (is.data.frame(files) || inherits(files, "GRanges")) files <- list(regions = files)
+  if (!is.list(files) || length(files) == 0) check_paths(files)
+  if (!is.null(variants)) variants <- as_reference(variants, alleles = FALSE)$variants
+  is_annot <- vapply(files, function(x) {
+    is.character(x) && length(x) > 0 && all(grepl("[.]annot([.]b?gz)?$", x, ignore.case = TRUE))
+  }, NA)
+  paths <- unlist(files[is_annot], use.names = FALSE)
+  tables <- lapply(paths, read_annot)
+  headers <- lapply(tables, `[[`, "header")
+  groups <- split(seq_along(paths), match(headers, headers))
+  stacks <- lapply(groups, function(members) stack_annots(tables[members], paths[members[1]]))
+  own_rows <- is.null(variants)
+  if (own_rows) variants <- Find(Negate(is.null), lapply(stacks, `[[`, "variants"))
+  if (own_rows && !all(is_annot)) abort("Regions need `variants`, to say which variants lie in them.")
+  parts <- c(lapply(stacks, annot_columns, variants),
+             lapply(which(!is_annot), region_column, files = files, variants = variants))
+  # Columns follow the order of `files`.
+  places <- c(rep(which(is_annot), lengths(files[is_annot]))[vapply(groups, min, 1L)], which(!is_annot))
+  columns <- unlist(unname(parts[order(places)]), recursive = FALSE)
+  values <- as.double(unlist(columns, use.names = FALSE))
+  dim(values) <- c(nrow(variants), length(columns))
+  dimnames(values) <- list(variant_labels(variants), names(columns))
+  values
+}
+
+read_annot <- function(path) {
+  source <- quoted(path)
+  columns <- read_text(path)
+  keys <- header_keys(names(columns))
+  annotations <- columns[!keys %in% c("chr", "bp", "snp", "cm")]
+  if (length(annotations) == 0) cannot_read(source, "it has no column besides CHR, BP, SNP and CM.")
+  if (!anyNA(suppressWarnings(as.numeric(names(annotations))))) cannot_read(source, "it has no header. Add one.")
+  sites <- columns[keys %in% c("chr", "bp", "snp")]
+  list(header = names(columns), values = Map(as_numbers, annotations, names(annotations), source),
+       variants = if (any(c("snp", "bp") %in% keys)) variant_columns(find_fields(sites), length(columns[[1]]), source))
+}
+
+stack_annots <- function(tables, path) {
+  values <- lapply(tables, `[[`, "values")
+  list(source = quoted(path), values = if (length(values) == 1) values[[1]] else do.call(Map, c(list(c), values)),
+       variants = if (!is.null(tables[[1]]$variants)) new_table(stack_columns(lapply(tables, `[[`, "variants"))))
+}
+
+annot_columns <- function(stack, variants) {
+  if (is.null(stack$variants)) {
+    if (!identical(length(stack$values[[1]]), nrow(variants))) {
+      cannot_read(stack$source, "without SNP or BP columns it needs `variants` with as many rows (",
+                  length(stack$values[[1]]), ")", if (!is.null(variants)) paste0(", but that has ", nrow(variants)), ".")
+    }
+    return(stack$values)
+  }
+  if (identical(stack$variants, variants)) return(stack$values)
+  rows <- match(variants$rsid, stack$variants$rsid, incomparables = NA)
+  if (anyNA(rows)) {
+    chromosomes <- unique(stack$variants$chromosome)
+    site <- function(table) match(table$chromosome, chromosomes, incomparables = NA) * 2^32 + table$base_pair_location
+    rows[is.na(rows)] <- match(site(variants)[is.na(rows)], site(stack$variants), incomparables = NA)
+  }
+  absent <- which(is.na(rows))
+  if (length(absent)) {
+    warn(count_text(length(absent)), " of ", counted(length(rows), "variant"), " are absent from ", stack$source,
+         ", and get 0 for its annotations.")
+  }
+  lapply(stack$values, function(column) replace(column[rows], absent, 0))
+}
+
+region_column <- function(i, files, variants) {
+  x <- files[[i]]
+  is_path <- is.character(files) || (is.character(x) && length(x) == 1 && utils::file_test("-f", x))
+  regions <- if (is_path) read_bed_regions(x) else as_regions(x, paste0("files[[", i, "]]"))
+  name <- names(files)[i]
+  if (is.null(name) || !nzchar(name)) {
+    name <- if (is_path) sub("[.]bed([.]b?gz)?$", "", basename(x), ignore.case = TRUE) else paste0("regions", i)
+  }
+  stats::setNames(list(!is.na(assign_regions(variants, regions))), name)
+}

@@ -1,0 +1,133 @@
+#' Align summary statistics to a reference
+#'
+#' Restates each row for the effect allele of `reference`. A sign is never guessed, and every row is either kept or
+#' listed with the reason why it was dropped.
+#'
+#' Alleles are matched as they are or swapped and, failing that, on the other strand. A swap negates `beta` and
+#' reverses the frequency. Multi-allelic sites are matched allele by allele, and `I` and `D` stand for the longer and
+#' shorter allele of an indel. A row without `other_allele` must have one of the reference's two.
+#'
+#' @section Reasons:
+#' The first that applies is given.
+#'
+#' | Reason | Meaning |
+#' |---|---|
+#' | `no effect` | Beta, a positive standard error or the effect allele is missing |
+#' | `not in reference` | The reference has no variant at that site |
+#' | `allele mismatch` | It has none there with those alleles |
+#' | `ambiguous match` | Several fit, as do A/AT and AT/A |
+#' | `palindromic` | The variant is A/T or C/G, and its strand is not settled |
+#' | `duplicate` | An earlier row has the same trait, variant and effect |
+#' | `conflicting duplicate` | Rows for the same trait and variant disagree |
+#'
+#' @section Mistakes that are noticed:
+#' * Most shared ids lie at other positions, so the genome builds differ. `by = "auto"` warns and matches by id;
+#'   `by = "position"` stops. Positions are not lifted over.
+#' * The alleles fail at over a fifth of the shared sites, so the others fit by chance. This is an error.
+#' * Under a fifth of the smaller table is kept: a warning. Nothing is kept: an error.
+#' * The frequencies run against the reference's, so the effect allele is probably mislabelled: a warning.
+#'
+#' @param sumstats Anything that [read_sumstats()] takes.
+#' @param reference A result of [read_plink()] or [ld_matrix()], or a data frame or `GRanges` of variants with both
+#'   alleles. In a table with `beta`, rows that repeat a variant count as the first of them.
+#' @param by A string: match sites by `"position"` or by `"rsid"`. `"auto"` takes positions if both sides have any.
+#' @param palindromic A string: what to do with A/T and C/G variants. `"keep"` trusts their letters, and `"drop"`
+#'   drops them. `"infer"` trusts the letters if at least 50 other SNPs matched and at most 1% of those were on the
+#'   other strand. Otherwise it orients a row by frequency if both frequencies lie outside \[0.4, 0.6\], or drops it.
+#' @return A table as from [read_sumstats()], in the reference's order and with its alleles, ids and positions, plus the
+#'   integer columns `source_row` and `reference_row`. Attribute `"dropped"` is a data frame of `source_row`, `rsid` and
+#'   `reason`.
+#' @family files
+#' @examples
+#' example <- function(name) system.file("extdata", name, package = "traitwise")
+#' panel <- read_plink(example("panel.bed"))
+#' heart <- harmonize(example("heart.tsv.gz"), panel)
+#' head(heart)
+#' head(attr(heart, "dropped"))
+#' @export
+harmonize <- function(sumstats, reference, by = c("auto", "position", "rsid"),
+                      palindromic = c("infer", "keep", "drop")) {
+  settings <- harmonize_settings(by, palindromic)
+  reference <- as_reference(reference)
+  x <- as_sumstats(sumstats, "sumstats")
+  matched <- harmonize_rows(x, reference, settings)
+  known <- function(field) {
+    values <- reference$variants[[field]][matched$reference_row]
+    if (anyNA(values)) values[is.na(values)] <- x[[field]][matched$source_row[is.na(values)]]
+    values
+  }
+  columns <- c(sapply(variant_fields, known, simplify = FALSE),
+               harmonized_columns(x, matched, setdiff(names(x), variant_fields)),
+               matched[c("source_row", "reference_row")])
+  table <- new_table(columns)
+  attr(table, "format") <- attr(x, "format")
+  attr(table, "dropped") <- new_table(list(source_row = matched$dropped_row, rsid = x$rsid[matched$dropped_row],
+                                           reason = harmonize_reasons[matched$reason]))
+  table
+}
+
+# In the order of Rust's `Reason`.
+harmonize_reasons <- c("no effect", "not in reference", "allele mismatch", "ambiguous match", "palindromic",
+                       "duplicate", "conflicting duplicate")
+
+# Also takes the `...` that other functions pass on to `harmonize()`.
+harmonize_settings <- function(by = "auto", palindromic = "infer", ...) {
+  if (...length() > 0) {
+    abort("`...` takes `by` and `palindromic`, as `harmonize()` does, but not ", first_few(quoted(...names())), ".")
+  }
+  list(by = check_choice(by, c("auto", "position", "rsid")),
+       palindromic = check_choice(palindromic, c("infer", "keep", "drop")))
+}
+
+# The kept rows' `source_row` and `reference_row`, the places among them that are `swapped`, and each
+# `dropped_row` with its `reason`. `x` is from `as_sumstats()` and `reference` from `as_reference()`.
+harmonize_rows <- function(x, reference, settings, own_reference = FALSE) {
+  settings <- c(settings, repeats = reference$repeats, own_reference = own_reference)
+  matched <- native(rs_harmonize(x, reference$variants, reference$bed, settings))
+  harmonize_diagnose(matched, x, reference$variants, settings$by)
+  message("Kept ", count_text(length(matched$source_row)), " of ", counted(nrow(x), "row"), " (",
+          count_text(length(matched$swapped)), " swapped, ", count_text(matched$flipped), " strand-flipped).",
+          if (length(matched$reason)) paste0(" Dropped: ", harmonize_reason_counts(matched), "."))
+  matched
+}
+
+# The kept rows of `fields`, for the reference's effect allele.
+harmonized_columns <- function(x, matched, fields) {
+  sapply(fields, simplify = FALSE, function(field) {
+    values <- x[[field]][matched$source_row]
+    if (field == "beta") values[matched$swapped] <- -values[matched$swapped]
+    if (field == "effect_allele_frequency") values[matched$swapped] <- 1 - values[matched$swapped]
+    values
+  })
+}
+
+harmonize_reason_counts <- function(matched) {
+  counts <- tabulate(matched$reason, length(harmonize_reasons))
+  paste(count_text(counts[counts > 0]), harmonize_reasons[counts > 0], collapse = "; ")
+}
+
+harmonize_diagnose <- function(matched, x, variants, by) {
+  share <- function(counts) paste(count_text(counts[1]), "of", count_text(counts[2]))
+  if (!is.null(matched$moved)) {
+    finding <- paste(share(matched$moved), "shared ids lie at other positions in the reference, so the genome builds differ.")
+    if (by == "position") abort(finding, " Use `by = \"rsid\"`, or lift the positions over.")
+    warn(finding, " Variants were matched by rsid, and now have the reference's positions.")
+  }
+  if (!is.null(matched$mismatched)) {
+    abort("The alleles differ from the reference's at ", share(matched$mismatched), " shared sites, so the rest may ",
+          "fit by chance. Check that both use the same genome build, and that the allele columns are right.")
+  }
+  if (length(matched$source_row) == 0) {
+    example <- function(table) paste0(table$rsid[1], " at ", table$chromosome[1], ":", table$base_pair_location[1])
+    abort("There is no variant left after matching to the reference (", harmonize_reason_counts(matched),
+          "). The statistics begin with ", example(x), " and the reference with ", example(variants),
+          ". Check the chromosome, the genome build and `by`.")
+  }
+  if (!is.null(matched$scarce)) {
+    warn("Only ", share(matched$scarce), " variants were kept. Check that both sides use the same genome build.")
+  }
+  if (!is.null(matched$opposed)) {
+    warn("The allele frequencies correlate at ", round(matched$opposed, 2), " with the reference's. The effect allele ",
+         "is probably mislabelled, which reverses every sign: see `columns` in `read_sumstats()`.")
+  }
+}

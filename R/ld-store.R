@@ -1,0 +1,77 @@
+#' Save and read LD
+#'
+#' `write_ld()` keeps an [ld] object in one checksummed file. `read_ld()` reads its variants and leaves the values on
+#' disk, so [ld_matrix()] can cut a region from a genome-wide store without reading the rest.
+#'
+#' The file is written under a temporary name and then renamed, so a failure leaves an older one whole. The same
+#' object always gives the same bytes. A changed, missing or added byte is an error, never a wrong value.
+#'
+#' The result of `read_ld()` needs its file, even after [saveRDS()], and gives an error if that has been replaced by
+#' other values. `ld_matrix(read_ld(file))` holds everything in memory.
+#'
+#' @section Format, version 1:
+#' Every later traitwise will read it. Numbers are little-endian, and checksums are 64-bit XXH3 with seed 0.
+#'
+#' | Offset | Type | Header field |
+#' |---|---|---|
+#' | 0 | 8 bytes | `TRAITWLD` |
+#' | 8 | u32 | Format version: 1 |
+#' | 12 | u32 | Layout: 0 dense, 1 block, 2 window, 3 sparse |
+#' | 16 | u32 | Bits of a value: 32, 16 or 8 |
+#' | 20 | u32 | 1 if there are frequencies, else 0 |
+#' | 24 | u64 | Variants |
+#' | 32 | f64 | Samples, or NaN |
+#' | 40 | u64 | Chunks |
+#' | 48 | u64 | Bytes of the tables |
+#' | 56 | u64 | Checksum of the tables |
+#' | 64 | u64 | Checksum of the 64 bytes before it |
+#'
+#' The tables follow at offset 72. All but the last have one entry for each variant.
+#'
+#' | Table | Entry |
+#' |---|---|
+#' | Row lengths | u32: the values stored right of the diagonal |
+#' | Positions | i32; -2^31 if unknown |
+#' | Frequencies, if any | f64; NaN if unknown |
+#' | Ids, chromosomes, effect alleles, other alleles | Four tables: a u32 length (2^32 - 1 if missing), then UTF-8 |
+#' | Chunk index | For each chunk, three u64: the rows up to its end, the file offset of its end, its checksum |
+#'
+#' The chunks fill the rest of the file. Each holds whole rows, one after another. A row's values are those of the
+#' columns that follow the diagonal; in the sparse layout they come after their columns, as increasing u32 counted from
+#' 0. A value is an f32, an i16 to divide by 32767, or an i8 to divide by 127. The diagonal is 1 and is not stored.
+#'
+#' @param ld An [ld] object.
+#' @param file A string: the path of the store.
+#' @param bits A number: 32, 16 or 8 bits for each correlation. The error is at most 3e-8, 1.6e-5 or 0.004.
+#' @return `write_ld()` returns `file` invisibly. `read_ld()` returns an [ld] object.
+#' @family files
+#' @examples
+#' panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
+#' file <- write_ld(ld_matrix(panel, window_kb = 250), tempfile(fileext = ".ld"), bits = 16)
+#' store <- read_ld(file)
+#' ld_matrix(store, region = "2:1,000,000-1,100,000")
+#' unlink(file)
+#' @export
+write_ld <- function(ld, file, bits = 32) {
+  check_ld_object(ld)
+  check_string(file)
+  if (!is.numeric(bits) || length(bits) != 1 || !bits %in% c(32, 16, 8)) {
+    abort("`bits` must be 32, 16 or 8, not ", describe(bits), ".")
+  }
+  if (!dir.exists(dirname(file))) abort("Cannot write ", quoted(file), ": its directory does not exist. Create it.")
+  if (dir.exists(file)) abort("Cannot write ", quoted(file), ": it is a directory. Give the path of a file.")
+  # Through a link to the file that it names.
+  path <- if (file.exists(file)) normalizePath(file) else file.path(normalizePath(dirname(file)), basename(file))
+  variants <- lapply(ld$variants, function(column) if (is.character(column)) enc2utf8(column) else column)
+  native(rs_ld_write(enc2utf8(path), ld_storage(ld), variants, match(ld$layout, ld_layouts) - 1L, as.integer(bits),
+                     as.double(ld$n)))
+  invisible(file)
+}
+
+#' @rdname write_ld
+#' @export
+read_ld <- function(file) {
+  opened <- native(rs_ld_open(enc2utf8(existing_file(check_string(file)))))
+  new_ld(new_table(Filter(Negate(is.null), opened$variants)), opened$n, ld_layouts[opened$storage$layout + 1],
+         opened$storage)
+}

@@ -1,0 +1,119 @@
+#' Read a PLINK fileset
+#'
+#' Reads the variants and samples of a PLINK 1 binary fileset. The genotypes stay on disk until they are used, so the
+#' result is small, and survives [saveRDS()], [setwd()] and transfer to a worker that sees the same files.
+#'
+#' Genotypes count the **effect allele, which is column 5 of the .bim file**. Alleles are never reordered by
+#' frequency. Convert other formats with `plink2 --make-bed`.
+#'
+#' @param prefix A character vector: the path of the .bed, .bim and .fam files, without its ending or with `.bed`.
+#'   Several filesets with the same samples, such as one per chromosome, act as one.
+#' @param x A result of `read_plink()`.
+#' @param i,j Numbers, logicals or names: the samples (by `iid`) and the variants (by id).
+#' @param drop,... Not used.
+#' @return A list of class `"plink"`:
+#'   * `variants`: a data frame of `rsid`, `chromosome`, `base_pair_location`, `effect_allele`, `other_allele` and `cm`.
+#'   * `samples`: a data frame of `fid`, `iid`, `father`, `mother`, `sex` and `phenotype`, as in the .fam file.
+#'
+#'   `dim()` is samples by variants. `x[i, j]` and `as.matrix()` give an integer matrix of 0, 1, 2 and `NA`. A column is
+#'   named by its id or, if that is missing or shared, `chromosome:position:other:effect`.
+#' @family files
+#' @examples
+#' panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
+#' panel
+#' head(panel$variants)
+#' panel[1:3, 1:5]
+#' @export
+read_plink <- function(prefix) {
+  prefix <- sub("[.](bed|pgen)$", "", unname(check_paths(prefix)))
+  for (pgen in prefix[!file.exists(paste0(prefix, ".bed")) & file.exists(paste0(prefix, ".pgen"))]) {
+    cannot_read(quoted(paste0(pgen, ".pgen")), "only PLINK 1 .bed files are read. Convert it with `plink2 --make-bed`.")
+  }
+  paths <- vapply(paste0(prefix, ".bed"), existing_file, "", USE.NAMES = FALSE)
+  samples <- read_fam(paste0(prefix[1], ".fam"))
+  for (other in prefix[-1]) {
+    if (!identical(read_fam(paste0(other, ".fam"))[1:2], samples[1:2])) {
+      abort("The samples of ", quoted(other), " are not those of ", quoted(prefix[1]),
+            ". Filesets are joined only if they have the same samples in the same order.")
+    }
+  }
+  variants <- lapply(paste0(prefix, ".bim"), read_bim)
+  bed <- list(paths = enc2utf8(paths), variants = vapply(variants, function(part) length(part$rsid), 1L),
+              samples = length(samples$iid))
+  native(rs_bed_check(bed))
+  structure(list(variants = new_table(stack_columns(variants)), samples = new_table(samples), bed = bed),
+            class = c("traitwise_plink", "plink"))
+}
+
+# `fill` keeps fread from passing over irregular first lines, which would shift every later one.
+read_six_columns <- function(path, classes) {
+  columns <- read_text(path, list(header = FALSE, fill = TRUE, quote = "", na.strings = "", colClasses = classes))
+  short <- if (length(columns) == 6) match(TRUE, is.na(columns[[6]]) | !nzchar(columns[[6]]), 0)
+  if (length(columns) != 6 || short > 0) {
+    cannot_read(quoted(path), "every line must have six fields, separated by tabs or by spaces, but ",
+                if (is.null(short)) paste("it has", counted(length(columns), "column")) else paste("row", short, "does not"),
+                ". It takes no header.")
+  }
+  unname(columns)
+}
+
+read_bim <- function(path) {
+  columns <- read_six_columns(path, list(character = 2))
+  list(rsid = as_ids(columns[[2]]), chromosome = as_chromosomes(columns[[1]]),
+       base_pair_location = as_positions(columns[[4]], "position", quoted(path)),
+       effect_allele = as_alleles(columns[[5]]), other_allele = as_alleles(columns[[6]]),
+       cm = as_numbers(columns[[3]], "cM", quoted(path)))
+}
+
+read_fam <- function(path) {
+  columns <- read_six_columns(path, "character")
+  if (upper_text(columns[[2]][1]) %in% "IID") cannot_read(quoted(path), "a .fam file takes no header. Remove it.")
+  # PLINK takes any other text in the last two columns as unknown.
+  suppressWarnings(list(fid = columns[[1]], iid = columns[[2]], father = columns[[3]], mother = columns[[4]],
+                        sex = as.integer(columns[[5]]), phenotype = as.numeric(columns[[6]])))
+}
+
+# The files of a panel; NULL for anything else. Its tables must still line up with them.
+plink_bed <- function(x) {
+  if (!inherits(x, "plink")) return(NULL)
+  if (!identical(c(nrow(x$samples), nrow(x$variants)), c(x$bed$samples, sum(x$bed$variants)))) {
+    abort("The `samples` or `variants` of this panel no longer match its .bed file. Read it again with ",
+          "`read_plink()`, and choose rows in the call that uses it.")
+  }
+  x$bed
+}
+
+choose_samples <- function(chosen, x, arg) {
+  choose_positions(chosen, nrow(x$samples), function(ids) match_names(ids, x$samples$iid, "sample", arg), "sample", arg)
+}
+
+#' @rdname read_plink
+#' @export
+`[.traitwise_plink` <- function(x, i, j, ..., drop = FALSE) {
+  if (nargs() != 4 - missing(drop)) abort("Give samples and variants, as in `x[1:10, ]` or `x[, \"rs1\"]`.")
+  samples <- if (missing(i)) seq_len(nrow(x)) else choose_samples(i, x, "i")
+  variants <- if (missing(j)) seq_len(ncol(x)) else choose_variants(j, x$variants, "j")
+  names <- list(x$samples$iid[samples], variant_labels(variant_rows(x$variants, variants)))
+  native(rs_bed_counts(plink_bed(x), samples, variants, names))
+}
+
+#' @rdname read_plink
+#' @export
+as.matrix.traitwise_plink <- function(x, ...) x[, ]
+
+#' @rdname read_plink
+#' @export
+dim.traitwise_plink <- function(x) c(nrow(x$samples), nrow(x$variants))
+
+#' @rdname read_plink
+#' @export
+dimnames.traitwise_plink <- function(x) list(x$samples$iid, variant_labels(x$variants))
+
+#' @rdname read_plink
+#' @export
+print.traitwise_plink <- function(x, ...) {
+  cat("PLINK genotypes: ", nrow(x), " samples, ", ncol(x), " variants\n",
+      "Chromosomes: ", first_few(unique(x$variants$chromosome), 25), "\n",
+      "Files: ", first_few(x$bed$paths, 2), "\n", sep = "")
+  invisible(x)
+}

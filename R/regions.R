@@ -1,0 +1,82 @@
+# Regions of the genome, in any of the forms that users have them.
+
+# A data frame of `chromosome`, `start` and `end`: from 1, with both ends included.
+as_regions <- function(x, arg = deparse(substitute(x))) {
+  source <- paste0("`", arg, "`")
+  if (inherits(x, "GRanges")) {
+    return(new_regions(as.character(GenomicRanges::seqnames(x)), GenomicRanges::start(x), GenomicRanges::end(x), source))
+  }
+  if (is.data.frame(x)) {
+    keys <- header_keys(names(x))
+    column <- function(...) {
+      at <- first_match(c(...), keys)
+      if (is.na(at)) abort(source, " has no column `", ..1, "`. Regions need `chromosome`, `start` and `end`.")
+      x[[at]]
+    }
+    return(new_regions(column("chromosome", "chr", "chrom"), column("start"), column("end", "stop"), source))
+  }
+  if (is.numeric(x) || is.factor(x)) x <- as_text(x)
+  if (!is.character(x) || anyNA(x)) {
+    abort(source, " must be regions (a data frame, a GRanges, text such as \"22:100-200\" or a BED file), not ",
+          describe(x), ".")
+  }
+  if (length(x) == 1 && grepl("[.]bed([.]b?gz)?$", x, ignore.case = TRUE)) return(read_bed_regions(x))
+  parse_regions(x, source)
+}
+
+new_regions <- function(chromosome, start, end, source) {
+  # An end may be given as Inf or 1e10, to mean the chromosome's.
+  if (is.double(end)) end <- pmin(end, .Machine$integer.max)
+  regions <- list(chromosome = as_chromosomes(chromosome), start = as_positions(start, "start", source),
+                  end = as_positions(end, "end", source))
+  sound <- !is.na(regions$chromosome) & regions$start <= regions$end
+  bad <- match(FALSE, sound & !is.na(sound), 0)
+  if (bad > 0) {
+    cannot_read(source, "region ", bad, " (", regions$chromosome[bad], ":", regions$start[bad], "-", regions$end[bad],
+                ") needs a chromosome, and a start that is not past its end.")
+  }
+  new_table(regions)
+}
+
+parse_regions <- function(text, source) {
+  pattern <- "^ *([A-Za-z0-9_.]+) *(: *([0-9][0-9,]*) *- *([0-9][0-9,]*) *)?$"
+  bad <- match(FALSE, grepl(pattern, text), 0)
+  if (bad > 0) {
+    abort(source, " has ", quoted(text[bad]), ", which is not a region. Write it as \"22:100000-200000\" or \"22\".")
+  }
+  bound <- function(group, whole) {
+    value <- as.numeric(gsub(",", "", sub(pattern, group, text), fixed = TRUE))
+    replace(value, is.na(value), whole)
+  }
+  new_regions(sub(pattern, "\\1", text), bound("\\3", 0), bound("\\4", Inf), source)
+}
+
+read_bed_regions <- function(path) {
+  source <- quoted(path)
+  # Comments and track lines may have any number of fields, so they go before the rest is split.
+  lines <- read_text(path, list(header = FALSE, sep = "", quote = "", colClasses = "character"))[[1]]
+  lines <- lines[!grepl("^(#|track\\b|browser\\b)", lines, perl = TRUE, useBytes = TRUE)]
+  # So do a header and a title, which lack the two numbers.
+  first <- Position(function(line) grepl("^[^\t ,;]+[\t ,;\"]+[0-9.e+]+[\t ,;\"]+[0-9]", line, useBytes = TRUE), lines)
+  if (is.na(first)) cannot_read(source, "it has no rows of a chromosome, a start and an end, as a BED file does.")
+  if (first > 3) cannot_read(source, "it begins with lines that are not regions, such as ", quoted(lines[3]), ".")
+  lines <- lines[first:length(lines)]
+  sep <- regmatches(lines[1], regexpr("[\t ,;]", lines[1], useBytes = TRUE))
+  columns <- fread_whole(source, list(text = c(lines, ""), header = FALSE, sep = sep, fill = TRUE))
+  start <- as_positions(columns[[2]], "start", source)
+  end <- as_positions(columns[[3]], "end", source)
+  # BED counts from 0 and leaves out the end, so a feature of no length holds no position.
+  kept <- !(start == end) %in% TRUE
+  new_regions(columns[[1]][kept], start[kept] + 1, end[kept], source)
+}
+
+# For each variant, the last-starting of `regions` that contains it, or NA.
+assign_regions <- function(variants, regions) {
+  if (nrow(variants) > 0 && is.na(variants$base_pair_location[1]) && all(is.na(variants$base_pair_location))) {
+    abort("The variants have no positions, so they cannot be placed in regions. ",
+          "Use `harmonize()` with a reference that has them.")
+  }
+  chromosomes <- unique(regions$chromosome)
+  numbered <- list(chromosome = match(regions$chromosome, chromosomes), start = regions$start, end = regions$end)
+  native(rs_assign_regions(numbered, match(variants$chromosome, chromosomes), variants$base_pair_location))
+}

@@ -1,0 +1,127 @@
+# Text files as tables, and their columns as the types that we need.
+
+# `source` names the input, as in `"height.txt"` or `` `reference` ``.
+cannot_read <- function(source, ...) abort("Cannot read ", source, ": ", ...)
+
+check_paths <- function(x, arg = deparse(substitute(x))) {
+  if (!is.character(x) || length(x) == 0 || anyNA(x)) {
+    abort("`", arg, "` must be one or more paths, not ", describe(x), ".")
+  }
+  x
+}
+
+# The absolute path of a file that must exist.
+existing_file <- function(path) {
+  if (!file.exists(path)) cannot_read(quoted(path), "there is no such file. Check the path and `getwd()`.")
+  if (dir.exists(path)) cannot_read(quoted(path), "it is a directory. Give the path of a file.")
+  normalizePath(path)
+}
+
+# A file's columns, as a list. `options` go to fread.
+read_text <- function(path, options = list()) {
+  source <- quoted(path)
+  file <- existing_file(path)
+  if (grepl("[.]b?gz$", path, ignore.case = TRUE)) {
+    inflated <- tempfile()
+    on.exit(unlink(inflated))
+    tryCatch(native(rs_inflate(file, inflated, file.size(file))),
+             traitwise_error = function(error) cannot_read(source, conditionMessage(error)))
+    file <- inflated
+  }
+  if (file.size(file) == 0) cannot_read(source, "it has no rows.")
+  fread_whole(source, c(list(file = file), options))
+}
+
+# fread warns, and returns part of the table, where we must stop.
+fread_whole <- function(source, options) {
+  defaults <- list(header = TRUE, integer64 = "double", na.strings = c("NA", "#NA", "", "nan", "NaN"),
+                   blank.lines.skip = TRUE, data.table = FALSE, nThread = thread_count(),
+                   showProgress = wants_progress())
+  warnings <- character()
+  table <- withCallingHandlers(
+    tryCatch(do.call(data.table::fread, c(options, defaults[setdiff(names(defaults), names(options))])),
+             error = function(error) {
+               empty <- grepl("fully whitespace", conditionMessage(error), fixed = TRUE)
+               cannot_read(source, if (empty) "it has no rows." else conditionMessage(error))
+             }),
+    warning = function(warning) {
+      warnings <<- c(warnings, conditionMessage(warning))
+      invokeRestart("muffleWarning")
+    }
+  )
+  # A header that is one name short is `write.table()`'s, unless it is the rows that end in a separator.
+  has_row_names <- length(warnings) > 0 && length(table) > 0 && !all(is.na(table[[length(table)]]))
+  harmless <- grepl("resolved improper quoting", warnings, fixed = TRUE, useBytes = TRUE) |
+    (has_row_names & grepl("Added 1 extra default column name", warnings, fixed = TRUE, useBytes = TRUE))
+  if (!all(harmless)) {
+    cannot_read(source, "not every line has the same fields. Mend or remove that line. fread reports: ",
+                sub("Consider [^.]*[.]lines[.]skip=TRUE[.] |Consider fill=TRUE[^.]*[.](char=[.])? ", "",
+                    warnings[!harmless][1], useBytes = TRUE))
+  }
+  for (warning in warnings) warn("In ", source, ": ", warning)
+  columns <- without_empty_rows(as.list(table))
+  if (length(columns) == 0 || length(columns[[1]]) == 0) cannot_read(source, "it has no rows.")
+  columns
+}
+
+# Spreadsheets write an empty row as a line of separators.
+without_empty_rows <- function(columns) {
+  if (length(columns) == 0 || !all(vapply(columns, anyNA, NA))) return(columns)
+  empty <- which(is.na(columns[[1]]))
+  for (column in columns[-1]) empty <- empty[is.na(column[empty])]
+  if (length(empty)) lapply(columns, `[`, -empty) else columns
+}
+
+# Column names as they are compared: `LOG(OR)_SE` is `log_or_se`.
+header_keys <- function(names) {
+  keys <- gsub("^_|_$", "", gsub("[^A-Za-z0-9]+", "_", names, perl = TRUE, useBytes = TRUE))
+  chartr("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz", keys)
+}
+
+as_text <- function(x) {
+  if (!is.double(x) || is.object(x)) return(as.character(x))
+  replace(sprintf("%.15g", x), is.na(x), NA)
+}
+
+# `change(text)` applied to each distinct value once. A column that it leaves alone is not copied.
+recode_text <- function(x, change) {
+  if (is.character(x) || !is.atomic(x) || is.object(x)) x <- as.character(x)
+  distinct <- if (is.character(x)) x[native(rs_distinct_texts(x))] else unique(x)
+  changed <- change(as_text(distinct))
+  if (identical(changed, distinct)) x else changed[match(x, distinct)]
+}
+
+# By bytes, so that neither the locale nor invalid text matters. Marks for no value become NA.
+upper_text <- function(text) {
+  text <- gsub("([a-z]+)", "\\U\\1", text, perl = TRUE, useBytes = TRUE)
+  replace(text, text %in% c("", "."), NA)
+}
+
+# `name` is the column's, for the message.
+as_numbers <- function(x, name, source) {
+  if (is.numeric(x) || (is.logical(x) && all(is.na(x)))) return(as.double(x))
+  text <- as.character(x)
+  parsed <- native(rs_parse_numbers(text, FALSE))
+  if (!is.null(parsed$bad)) {
+    cannot_read(source, "column ", quoted(name), " must hold numbers, but row ", parsed$bad, " has ",
+                quoted(text[parsed$bad]), ". Look for a repeated header, a decimal comma or a note.")
+  }
+  parsed$values
+}
+
+as_positions <- function(x, name, source) {
+  if (is.integer(x) && !is.object(x)) return(as.integer(x))
+  values <- as_numbers(x, name, source)
+  positions <- suppressWarnings(as.integer(values))
+  bad <- match(TRUE, !is.na(values) & (is.na(positions) | positions != values), 0)
+  if (bad > 0) {
+    cannot_read(source, "column ", quoted(name), " must hold whole positions below 2^31, but row ", bad, " has ",
+                describe(values[bad]), ".")
+  }
+  positions
+}
+
+count_text <- function(x) format(x, big.mark = ",", scientific = FALSE, trim = TRUE)
+
+# As in "1 variant" and "1,200 variants".
+counted <- function(x, noun) paste0(count_text(x), " ", noun, if (x != 1) "s")

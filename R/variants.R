@@ -1,0 +1,148 @@
+# Variant tables: their standard form, order and labels.
+
+variant_fields <- c("rsid", "chromosome", "base_pair_location", "effect_allele", "other_allele")
+
+as_chromosomes <- function(x) {
+  recode_text(x, function(text) {
+    text <- sub("^CHR", "", upper_text(text), useBytes = TRUE)
+    renamed <- match(text, c("23", "24", "M"))
+    replace(text, !is.na(renamed), c("X", "Y", "MT")[renamed[!is.na(renamed)]])
+  })
+}
+
+as_alleles <- function(x) {
+  # `read.table()` takes a column of T for logical.
+  if (is.logical(x)) x <- c("F", "T")[x + 1]
+  recode_text(x, upper_text)
+}
+
+as_ids <- function(x) {
+  ids <- as_text(x)
+  irregular <- native(rs_irregular_ids(ids))
+  if (length(irregular$rows)) ids[irregular$rows] <- irregular$ids
+  ids
+}
+
+# The five standard columns from those `found` (see `find_fields()`), with NA for the absent.
+variant_columns <- function(found, rows, source) {
+  values <- found$values
+  standard <- function(field, convert) {
+    if (is.null(values[[field]])) rep(NA_character_, rows) else convert(values[[field]])
+  }
+  rsid <- standard("rsid", as_ids)
+  if (is.null(values[["chromosome"]]) || is.null(values[["base_pair_location"]])) {
+    placed <- native(rs_split_ids(rsid, FALSE))
+    for (field in variant_fields[2:3]) if (is.null(values[[field]])) values[[field]] <- placed[[field]]
+  }
+  list(rsid = rsid, chromosome = as_chromosomes(values[["chromosome"]]),
+       base_pair_location = as_positions(values[["base_pair_location"]], found$names["base_pair_location"], source),
+       effect_allele = standard("effect_allele", as_alleles), other_allele = standard("other_allele", as_alleles))
+}
+
+is_variant_source <- function(x) is.data.frame(x) || inherits(x, c("plink", "ld", "GRanges"))
+
+# Anything that describes variants, as a list: `variants` (with `effect_allele_frequency` if known),
+# the `bed` of a panel, and whether it `repeats` variants as summary statistics may.
+as_reference <- function(x, alleles = TRUE, arg = deparse(substitute(x))) {
+  if (inherits(x, c("plink", "ld"))) return(list(variants = x$variants, bed = plink_bed(x), repeats = FALSE))
+  if (!is_variant_source(x)) {
+    abort("`", arg, "` must be a data frame of variants, a GRanges, or a result of `read_plink()` or `ld_matrix()`, ",
+          "not ", describe(x), ".")
+  }
+  source <- paste0("`", arg, "`")
+  columns <- table_columns(x)
+  found <- find_fields(columns)
+  variants <- variant_columns(found, NROW(x), source)
+  if (alleles) check_both_alleles(variants, source)
+  check_sites(found, columns, source)
+  frequency <- found$values[["effect_allele_frequency"]]
+  if (!is.null(frequency)) {
+    frequency <- as_numbers(frequency, found$names["effect_allele_frequency"], source)
+    variants$effect_allele_frequency <- within_unit(frequency, "frequencies", source)
+  }
+  list(variants = new_table(variants), bed = NULL, repeats = !is.null(found$values[["beta"]]))
+}
+
+check_both_alleles <- function(variants, source) {
+  for (field in variant_fields[4:5]) {
+    if (length(variants[[field]]) == 0) abort(source, " has no variants.")
+    if (is.na(variants[[field]][1]) && all(is.na(variants[[field]]))) {
+      abort(source, " has no `", field, "`, but both alleles of each variant are needed to fix the signs. ",
+            "Give columns named `effect_allele` and `other_allele`.")
+    }
+  }
+}
+
+check_sites <- function(found, columns, source) {
+  has <- function(field) !is.null(found$values[[field]])
+  if (!has("rsid") && !(has("chromosome") && has("base_pair_location"))) {
+    cannot_read(source, "it has neither ids nor a chromosome and position among its columns (",
+                first_few(names(columns), 20), "). They are called `rsid`, `chromosome` and `base_pair_location`.")
+  }
+}
+
+variant_rows <- function(variants, rows, fields = variant_fields) {
+  new_table(lapply(.subset(variants, intersect(fields, names(variants))), `[`, rows))
+}
+
+# The id or, where that is missing or shared by different variants, `chromosome:position:other:effect`.
+variant_labels <- function(variants) {
+  labels <- variants$rsid
+  if (!anyNA(labels) && !anyDuplicated(labels)) return(labels)
+  rows <- which(is.na(labels) | labels %in% labels[duplicated(labels)])
+  ids <- labels[rows]
+  position <- variants$base_pair_location[rows]
+  site <- ifelse(is.na(position), ids, paste0(variants$chromosome[rows], ":", position))
+  spelled <- paste(site, variants$other_allele[rows], variants$effect_allele[rows], sep = ":")
+  unclear <- is.na(ids) | ids %in% ids[spelled != spelled[match(ids, ids)]]
+  replace(labels, rows[unclear], spelled[unclear])
+}
+
+# Ranks that sort numbers first, then X, Y and MT, then the rest by bytes.
+chromosome_ranks <- function(chromosome) {
+  distinct <- chromosome[native(rs_distinct_texts(chromosome))]
+  number <- suppressWarnings(as.numeric(replace(distinct, !grepl("^[0-9]+$", distinct, useBytes = TRUE), NA)))
+  match(chromosome, distinct[order(number, match(distinct, c("X", "Y", "MT")), distinct, method = "radix")])
+}
+
+# The positions among `count` things that numbers, logicals or names choose. `find` turns names into positions.
+choose_positions <- function(chosen, count, find, noun, arg) {
+  if (is.factor(chosen)) chosen <- as.character(chosen)
+  if (anyNA(chosen)) abort("`", arg, "` has missing values. Remove them.")
+  if (is.character(chosen)) return(find(chosen))
+  if (is.logical(chosen)) {
+    if (length(chosen) != 1) check_length(chosen, count, noun, arg = arg)
+    return(which(rep_len(chosen, count)))
+  }
+  if (!is.numeric(chosen)) abort("`", arg, "` must be numbers, logicals or names, not ", describe(chosen), ".")
+  excludes <- length(chosen) > 0 && all(chosen < 0)
+  size <- if (excludes) -chosen else chosen
+  bad <- match(TRUE, size < 1 | size > count | size != round(size), 0)
+  if (bad > 0) abort("`", arg, "` has ", describe(chosen[[bad]]), ", but there are ", counted(count, noun), ".")
+  if (excludes) seq_len(count)[chosen] else as.integer(chosen)
+}
+
+# `match()` that refuses a name which is absent or belongs to several.
+match_names <- function(names, known, noun, arg, remedy = NULL) {
+  positions <- match(names, known)
+  if (anyNA(positions)) {
+    abort("`", arg, "` has ", counted(sum(is.na(positions)), noun), " not found: ",
+          first_few(quoted(names[is.na(positions)])), ".", remedy)
+  }
+  hits <- known[known %in% names]
+  if (anyDuplicated(hits)) {
+    abort("`", arg, "` has ", quoted(hits[anyDuplicated(hits)]), ", which names more than one ", noun,
+          ". Choose by number instead.")
+  }
+  positions
+}
+
+absent_variant_remedy <- " Use `harmonize()` first, which keeps the variants that the reference has."
+
+choose_variants <- function(chosen, variants, arg) {
+  find <- function(ids) {
+    known <- if (all(ids %in% variants$rsid)) variants$rsid else variant_labels(variants)
+    match_names(ids, known, "variant", arg, absent_variant_remedy)
+  }
+  choose_positions(chosen, nrow(variants), find, "variant", arg)
+}

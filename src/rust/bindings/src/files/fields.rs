@@ -1,0 +1,94 @@
+//! Gzip, and the fields that `fread` leaves as text.
+
+use super::strings::{Texts, to_texts};
+use crate::convert::{to_positions, to_vector};
+use crate::run::{Reply, run};
+use extendr_api::prelude::*;
+use std::path::Path;
+use variants::{fields, gzip};
+
+/// With R's NA for NaN.
+pub fn to_numbers(values: impl IntoIterator<Item = f64>) -> Reply<Robj> {
+    let na = f64::na();
+    to_vector(&values.into_iter().map(|value| if value.is_nan() { na } else { value }).collect::<Vec<_>>())
+}
+
+#[extendr]
+fn rs_inflate(from: &str, to: &str, bytes: f64) -> Reply<()> {
+    run("Inflating", 5.0 * bytes, |progress| gzip::inflate(Path::new(from), Path::new(to), progress))
+}
+
+#[extendr]
+fn rs_distinct_texts(x: Robj) -> Reply<Robj> {
+    let mut firsts = Vec::new();
+    let mut count = 0;
+    let classes = Texts::new(&x)?.classified(|_| {
+        count += 1;
+        count
+    });
+    for (row, class) in classes.enumerate() {
+        if class > firsts.len() {
+            firsts.push(row);
+        }
+    }
+    Ok(to_positions(&firsts))
+}
+
+// The rows whose id is a list or a mark for none, and what each becomes.
+#[extendr]
+fn rs_irregular_ids(ids: Robj) -> Reply {
+    let changes = Texts::new(&ids)?.iter().enumerate().filter_map(|(row, id)| {
+        let first = fields::first_id(id?);
+        (first.map(<[u8]>::len) != id.map(<[u8]>::len)).then_some((row, first))
+    });
+    let (rows, ids): (Vec<_>, Vec<_>) = changes.unzip();
+    Ok(list!(rows = to_positions(&rows), ids = to_texts(ids.into_iter())))
+}
+
+#[extendr]
+fn rs_split_ids(ids: Robj, alleles: bool) -> Reply {
+    let parts: Vec<_> = Texts::new(&ids)?.iter().map(|id| fields::split_id(id?)).collect();
+    let positions: Vec<i32> = parts.iter().map(|id| id.as_ref().map_or(i32::MIN, |id| id.position)).collect();
+    let spelled = if alleles { &parts[..] } else { &[] };
+    Ok(list!(
+        chromosome = to_texts(parts.iter().map(|id| Some(id.as_ref()?.chromosome))),
+        base_pair_location = to_vector(&positions)?,
+        effect_allele = to_texts(spelled.iter().map(|id| id.as_ref()?.alternative)),
+        other_allele = to_texts(spelled.iter().map(|id| id.as_ref()?.reference))
+    ))
+}
+
+// The `values` or their -log10, or the position of the first `bad` text.
+#[extendr]
+fn rs_parse_numbers(x: Robj, neg_log10: bool) -> Reply {
+    let parse = if neg_log10 { fields::neg_log10 } else { fields::number };
+    let values = Texts::new(&x)?.iter().enumerate().map(|(row, text)| text.map_or(Some(f64::NAN), parse).ok_or(row));
+    Ok(match values.collect::<std::result::Result<Vec<_>, _>>() {
+        Ok(values) => list!(values = to_numbers(values)?),
+        Err(row) => list!(bad = to_positions(&[row])),
+    })
+}
+
+// The `values` of each key, or the position of the first `bad` sample.
+#[extendr]
+fn rs_vcf_samples(formats: Robj, samples: Robj) -> Reply {
+    let mut columns = fields::VCF_KEYS.map(|_| Vec::with_capacity(samples.len()));
+    for (row, (format, sample)) in Texts::new(&formats)?.iter().zip(Texts::new(&samples)?.iter()).enumerate() {
+        let Some(values) = fields::vcf_sample(format.unwrap_or_default(), sample.unwrap_or_default()) else {
+            return Ok(list!(bad = to_positions(&[row])));
+        };
+        columns.iter_mut().zip(values).for_each(|(column, value)| column.push(value));
+    }
+    let columns = columns.into_iter().map(to_numbers).collect::<Reply<Vec<_>>>()?;
+    Ok(list!(values = List::from_names_and_values(fields::VCF_KEYS, columns)?))
+}
+
+extendr_module! {
+    mod fields;
+    fn rs_inflate;
+    fn rs_distinct_texts;
+    fn rs_irregular_ids;
+    fn rs_split_ids;
+    fn rs_parse_numbers;
+    fn rs_vcf_samples;
+}

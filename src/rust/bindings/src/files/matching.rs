@@ -1,0 +1,128 @@
+//! Matching variant tables to one another and to regions.
+
+use super::plink::open_bed;
+use super::strings::Texts;
+use crate::convert::{Fields, optional, slice, to_vector};
+use crate::run::{Failure, Reply, run};
+use extendr_api::prelude::*;
+use foldhash::HashMap;
+use variants::alleles::Alleles;
+use variants::harmonize::{Options, Palindromes, Reference, Share, Study, harmonize};
+use variants::regions::{Region, assign};
+use variants::table::{Key, Table, site};
+
+const NA: i32 = i32::MIN;
+
+/// Numbers the chromosomes and alleles of several tables alike.
+#[derive(Default)]
+struct Coder<'a> {
+    chromosomes: HashMap<&'a [u8], u32>,
+    alleles: Alleles<'a>,
+}
+
+impl<'a> Coder<'a> {
+    fn table(&mut self, columns: &'a Fields) -> Reply<Table> {
+        let texts = |name| Texts::new(columns.raw(name)?);
+        let chromosomes = texts("chromosome")?.classified(|name| {
+            let next = self.chromosomes.len() as u32;
+            Some(*self.chromosomes.entry(name?).or_insert(next))
+        });
+        let positions = chromosomes.zip(slice::<i32>(columns.raw("base_pair_location")?)?);
+        let positions = positions.map(|(chromosome, &position)| site(chromosome, position)).collect();
+        let effects = texts("effect_allele")?.classified(|text| self.alleles.number(text));
+        let mut alleles: Vec<_> = effects.map(|effect| [effect; 2]).collect();
+        let others = texts("other_allele")?.classified(|text| self.alleles.number(text));
+        alleles.iter_mut().zip(others).for_each(|(pair, other)| pair[1] = other);
+        Ok(Table { ids: texts("rsid")?.addresses(), positions, alleles })
+    }
+}
+
+fn integers(values: impl Iterator<Item = i32>) -> Reply<Robj> {
+    to_vector(&values.collect::<Vec<_>>())
+}
+
+fn share(share: Option<Share>) -> Robj {
+    share.map(|share| Robj::from([share.count as i32, share.of as i32])).unwrap_or_default()
+}
+
+// `bed` gives the reference's frequencies, unless it is NULL. Reasons count from 1.
+#[extendr]
+fn rs_harmonize(study: List, reference: List, bed: Robj, settings: List) -> Reply {
+    let (study, reference, settings) = (Fields::new(&study), Fields::new(&reference), Fields::new(&settings));
+    let options = Options {
+        key: match settings.get::<String>("by")?.as_str() {
+            "position" => Some(Key::Position),
+            "rsid" => Some(Key::Id),
+            _ => None,
+        },
+        palindromes: match settings.get::<String>("palindromic")?.as_str() {
+            "keep" => Palindromes::Keep,
+            "drop" => Palindromes::Drop,
+            _ => Palindromes::Infer,
+        },
+        own_reference: settings.get("own_reference")?,
+    };
+    let mut coder = Coder::default();
+    let (study_table, reference_table) = (coder.table(&study)?, coder.table(&reference)?);
+    let traits = study.raw("trait").ok().map(|traits| {
+        let mut numbers = 0..;
+        Ok::<Vec<u32>, Failure>(Texts::new(traits)?.classified(|_| numbers.next().unwrap_or_default()).collect())
+    });
+    let (traits, bed) = (traits.transpose()?, optional(&bed, open_bed)?);
+    let listed = reference.raw("effect_allele_frequency").ok().map(slice::<f64>).transpose()?;
+    let frequency = |row| bed.as_ref().map_or_else(|| listed.map_or(f64::NAN, |f| f[row]), |bed| bed.frequency(row));
+    let reference = Reference { table: &reference_table, repeats: settings.get("repeats")?, frequency: &frequency };
+    let study = Study {
+        table: &study_table,
+        beta: slice(study.raw("beta")?)?,
+        standard_error: study.raw("standard_error").ok().map(slice).transpose()?,
+        frequency: slice(study.raw("effect_allele_frequency")?)?,
+        traits: traits.as_deref(),
+    };
+    let work = 15.0 * (study_table.ids.len() + reference_table.ids.len()) as f64;
+    let result = run("Harmonising", work, |progress| harmonize(study, reference, &coder.alleles, options, progress))?;
+    let kept: Vec<_> = result.kept.iter().flat_map(|&row| result.fates[row as usize]).collect();
+    let dropped = || result.fates.iter().zip(1..).filter_map(|(fate, row)| Some((row, fate.err()?)));
+    Ok(list!(
+        source_row = integers(result.kept.iter().map(|&row| row as i32 + 1))?,
+        reference_row = integers(kept.iter().map(|found| found.reference as i32 + 1))?,
+        swapped = integers(kept.iter().zip(1..).filter(|(found, _)| found.swapped).map(|(_, place)| place))?,
+        flipped = kept.iter().filter(|found| found.flipped).count() as i32,
+        dropped_row = integers(dropped().map(|(row, _)| row))?,
+        reason = integers(dropped().map(|(_, reason)| reason as i32 + 1))?,
+        moved = share(result.moved),
+        mismatched = share(result.mismatched),
+        scarce = share(result.scarce),
+        opposed = result.opposed.map(Robj::from).unwrap_or_default()
+    ))
+}
+
+// Each variant's row in `reference`: negative if its alleles are swapped, NA if it is absent.
+#[extendr]
+fn rs_locate_variants(variants: List, reference: List) -> Reply<Robj> {
+    let (variants, reference, mut coder) = (Fields::new(&variants), Fields::new(&reference), Coder::default());
+    let found = coder.table(&variants)?.locate(&coder.table(&reference)?);
+    integers(
+        found
+            .into_iter()
+            .map(|found| found.map_or(NA, |(row, swapped)| (row as i32 + 1) * if swapped { -1 } else { 1 })),
+    )
+}
+
+// Chromosomes are numbered alike in `regions` and `chromosomes`.
+#[extendr]
+fn rs_assign_regions(regions: List, chromosomes: Robj, positions: Robj) -> Reply<Robj> {
+    let regions = Fields::new(&regions);
+    let column = |name| slice::<i32>(regions.raw(name)?);
+    let spans = column("chromosome")?.iter().zip(column("start")?).zip(column("end")?);
+    let regions: Vec<_> = spans.map(|((&chromosome, &start), &end)| Region { chromosome, start, end }).collect();
+    let sites = slice::<i32>(&chromosomes)?.iter().copied().zip(slice::<i32>(&positions)?.iter().copied());
+    integers(assign(&regions, sites).into_iter().map(|region| region.map_or(NA, |region| region as i32 + 1)))
+}
+
+extendr_module! {
+    mod matching;
+    fn rs_harmonize;
+    fn rs_locate_variants;
+    fn rs_assign_regions;
+}

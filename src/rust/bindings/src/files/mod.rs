@@ -1,0 +1,21 @@
+//! From users' files to the methods.
+
+mod effects;
+mod fields;
+pub mod ld;
+mod matching;
+mod plink;
+mod store;
+mod strings;
+
+use extendr_api::prelude::*;
+
+extendr_module! {
+    mod files;
+    use effects;
+    use fields;
+    use ld;
+    use matching;
+    use plink;
+    use store;
+}

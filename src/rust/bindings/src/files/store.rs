@@ -1,0 +1,91 @@
+//! The LD store. Layouts are numbered as in the file.
+
+use super::fields::to_numbers;
+use super::ld::{filled, sparse_storage, view};
+use super::strings::{Texts, to_texts};
+use crate::convert::{Fields, indices, slice, to_vector};
+use crate::run::{Failure, Reply, run};
+use bytemuck::cast_slice;
+use extendr_api::prelude::*;
+use genotypes::store::{self, Description, Layout, Precision, Store};
+use std::path::Path;
+
+fn precision(bits: u32) -> Reply<Precision> {
+    Precision::from_bits(bits).ok_or_else(|| Failure(format!("`bits` must be 32, 16 or 8, not {bits}.")))
+}
+
+#[extendr]
+fn rs_ld_write(path: &str, storage: List, variants: List, layout: usize, bits: u32, samples: Robj) -> Reply<()> {
+    let (storage, variants) = (Fields::new(&storage), Fields::new(&variants));
+    let texts = |name| -> Reply<Vec<_>> {
+        let texts = Texts::new(variants.raw(name)?)?.iter().map(|text| text.map(str::from_utf8).transpose());
+        let texts = texts.collect::<std::result::Result<_, _>>();
+        texts.map_err(|_| Failure(format!("The variants' `{name}` is not valid text. Convert it with `iconv()`.")))
+    };
+    let frequencies = variants.raw("effect_allele_frequency").ok().map(slice::<f64>).transpose()?;
+    let description = Description {
+        layout: Layout::ALL[layout],
+        precision: precision(bits)?,
+        samples: slice::<f64>(&samples)?[0],
+        positions: slice(variants.raw("base_pair_location")?)?.to_vec(),
+        frequencies: frequencies.map(<[f64]>::to_vec),
+        texts: [texts("rsid")?, texts("chromosome")?, texts("effect_allele")?, texts("other_allele")?],
+    };
+    let ld = view(&storage)?;
+    run("Writing LD", ld.entries() as f64, |progress| store::write(Path::new(path), ld, &description, progress))
+}
+
+#[extendr]
+fn rs_ld_open(path: &str) -> Reply {
+    let mut tables = Vec::new();
+    let opened = store::open(Path::new(path), &mut tables)?;
+    let Description { layout, precision, samples, positions, frequencies, texts } = opened.description;
+    let [rsid, chromosome, effect, other] =
+        texts.map(|texts| to_texts(texts.iter().map(|text| text.map(str::as_bytes))));
+    Ok(list!(
+        variants = list!(
+            rsid = rsid,
+            chromosome = chromosome,
+            base_pair_location = to_vector(&positions)?,
+            effect_allele = effect,
+            other_allele = other,
+            effect_allele_frequency = frequencies.map(to_numbers).transpose()?.unwrap_or_default()
+        ),
+        n = to_numbers([samples])?,
+        storage = list!(
+            path = path,
+            layout = layout as i32,
+            bits = precision as i32,
+            lengths = to_vector::<i32>(cast_slice(&opened.lengths))?,
+            values_start = opened.values_start as f64,
+            index = to_vector(opened.index)?
+        )
+    ))
+}
+
+// The `variants` increase.
+#[extendr]
+fn rs_ld_load(storage: List, variants: Robj, labels: Robj) -> Reply {
+    let (storage, variants) = (Fields::new(&storage), indices(&variants)?);
+    let path: String = storage.get("path")?;
+    let store = Store {
+        path: Path::new(&path),
+        layout: Layout::ALL[storage.get::<usize>("layout")?],
+        precision: precision(storage.get("bits")?)?,
+        lengths: cast_slice(slice::<i32>(storage.raw("lengths")?)?),
+        values_start: storage.get("values_start")?,
+        index: slice(storage.raw("index")?)?,
+    };
+    if store.layout == Layout::Sparse {
+        return sparse_storage(&run("LD", 1e3 * variants.len() as f64, |progress| store.sparse(&variants, progress))?);
+    }
+    let (band, labels) = (store.band(&variants), (store.layout == Layout::Dense).then_some(&labels));
+    Ok(filled(&band, labels, 2.0, |out, progress| store.fill(&variants, &band, out, progress))?.0)
+}
+
+extendr_module! {
+    mod store;
+    fn rs_ld_write;
+    fn rs_ld_open;
+    fn rs_ld_load;
+}

@@ -1,0 +1,164 @@
+//! Correlations between variants: a borrowed view, and the ways to make one.
+//!
+//! In memory every row is whole, with both triangles and the unit diagonal, so that a method can
+//! add any row to a vector in one pass.
+
+pub(crate) mod band;
+mod compute;
+pub mod cut;
+pub mod import;
+mod planes;
+mod popcount;
+
+pub use band::{Band, Values};
+pub use compute::{Selection, Summary, correlate};
+use std::ops::Range;
+
+/// Symmetric LD, borrowed. Row `j` of `values` is `offsets[j]..offsets[j + 1]`. The offsets are
+/// doubles because those are the only numbers in R that count past 2^31.
+#[derive(Clone, Copy, Debug)]
+pub enum Ld<'a> {
+    Dense {
+        size: usize,
+        values: &'a [f64],
+    },
+    /// Windows and blocks: row `j` covers the columns from `first[j]`. Its ends never fall as `j` grows.
+    Banded {
+        first: &'a [u32],
+        offsets: &'a [f64],
+        values: &'a [f32],
+    },
+    /// Each row's `columns` increase.
+    Sparse {
+        offsets: &'a [f64],
+        columns: &'a [u32],
+        values: &'a [f32],
+    },
+}
+
+/// The stored entries of one row; all others are 0.
+#[derive(Clone, Copy, Debug)]
+pub enum Row<'a> {
+    Dense(&'a [f64]),
+    Run { first: usize, values: &'a [f32] },
+    Scattered { columns: &'a [u32], values: &'a [f32] },
+}
+
+/// The owned form of [`Ld::Sparse`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sparse {
+    pub offsets: Vec<f64>,
+    pub columns: Vec<u32>,
+    pub values: Vec<f32>,
+}
+
+impl Sparse {
+    fn with_capacity(entries: usize) -> Result<Self, numeric::Halt> {
+        // The caller copies it once.
+        numeric::memory::require(16.0 * entries as f64, "the sparse LD")?;
+        Ok(Self { offsets: vec![0.0], columns: Vec::with_capacity(entries), values: Vec::with_capacity(entries) })
+    }
+
+    fn push(&mut self, column: u32, value: f32) {
+        self.columns.push(column);
+        self.values.push(value);
+    }
+
+    fn end_row(&mut self) {
+        self.offsets.push(self.values.len() as f64);
+    }
+
+    pub fn view(&self) -> Ld<'_> {
+        Ld::Sparse { offsets: &self.offsets, columns: &self.columns, values: &self.values }
+    }
+}
+
+impl<'a> Ld<'a> {
+    /// The number of variants.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Dense { size, .. } => *size,
+            Self::Banded { offsets, .. } | Self::Sparse { offsets, .. } => offsets.len().saturating_sub(1),
+        }
+    }
+
+    /// The number of stored values.
+    pub fn entries(&self) -> usize {
+        match self {
+            Self::Dense { values, .. } => values.len(),
+            Self::Banded { values, .. } | Self::Sparse { values, .. } => values.len(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn row(&self, j: usize) -> Row<'a> {
+        let stored = |offsets: &[f64]| offsets[j] as usize..offsets[j + 1] as usize;
+        match *self {
+            Self::Dense { size, values } => Row::Dense(&values[j * size..][..size]),
+            Self::Banded { first, offsets, values } => {
+                Row::Run { first: first[j] as usize, values: &values[stored(offsets)] }
+            }
+            Self::Sparse { offsets, columns, values } => {
+                Row::Scattered { columns: &columns[stored(offsets)], values: &values[stored(offsets)] }
+            }
+        }
+    }
+
+    /// The shortest runs of variants with nothing stored between one run and another.
+    pub fn independent_blocks(&self) -> Vec<Range<usize>> {
+        let (mut blocks, mut start, mut end) = (Vec::new(), 0, 0);
+        for j in 0..self.size() {
+            end = self.row(j).span().end.max(end);
+            if end <= j + 1 {
+                blocks.push(start..j + 1);
+                start = j + 1;
+            }
+        }
+        blocks
+    }
+}
+
+impl Row<'_> {
+    /// From the first stored column to the last.
+    #[inline(always)]
+    pub fn span(&self) -> Range<usize> {
+        match *self {
+            Self::Dense(values) => 0..values.len(),
+            Self::Run { first, values } => first..first + values.len(),
+            Self::Scattered { columns, .. } => {
+                columns.first().map_or(0, |&c| c as usize)..columns.last().map_or(0, |&c| c as usize + 1)
+            }
+        }
+    }
+
+    /// The stored entries right of column `j`.
+    pub(crate) fn after(&self, j: usize) -> Row<'_> {
+        match *self {
+            Self::Dense(values) => Row::Dense(&values[j + 1..]),
+            Self::Run { first, values } => Row::Run { first: j + 1, values: &values[j + 1 - first..] },
+            Self::Scattered { columns, values } => {
+                let start = columns.partition_point(|&column| column as usize <= j);
+                Row::Scattered { columns: &columns[start..], values: &values[start..] }
+            }
+        }
+    }
+
+    pub(crate) fn stored(&self) -> usize {
+        match self {
+            Self::Dense(values) => values.len(),
+            Self::Run { values, .. } | Self::Scattered { values, .. } => values.len(),
+        }
+    }
+
+    /// `visit(column, r)` for each stored entry, from left to right.
+    #[inline(always)]
+    pub fn for_each(&self, mut visit: impl FnMut(usize, f64)) {
+        match *self {
+            Self::Dense(values) => values.iter().enumerate().for_each(|(k, &r)| visit(k, r)),
+            Self::Run { first, values } => values.iter().enumerate().for_each(|(k, &r)| visit(first + k, r.into())),
+            Self::Scattered { columns, values } => {
+                columns.iter().zip(values).for_each(|(&k, &r)| visit(k as usize, r.into()));
+            }
+        }
+    }
+}

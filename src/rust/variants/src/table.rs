@@ -1,0 +1,94 @@
+//! A variant table as numbers, and its rows by site.
+
+use crate::alleles::{Pair, complement, swap_of};
+use foldhash::{HashMap, HashMapExt};
+
+/// A site that is not known.
+pub const NO_SITE: u64 = 0;
+const NO_ROW: u32 = u32::MAX;
+
+/// Equal sites have equal numbers in all tables that are compared.
+#[derive(Default)]
+pub struct Table {
+    pub ids: Vec<u64>,
+    pub positions: Vec<u64>,
+    pub alleles: Vec<Pair>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Key {
+    Position,
+    Id,
+}
+
+/// A chromosome's number and a position as one site. PLINK writes 0 for an unknown position.
+pub fn site(chromosome: Option<u32>, position: i32) -> u64 {
+    chromosome.filter(|_| position > 0).map_or(NO_SITE, |chromosome| u64::from(chromosome) << 32 | position as u64)
+}
+
+impl Table {
+    pub fn sites(&self, key: Key) -> &[u64] {
+        match key {
+            Key::Position => &self.positions,
+            Key::Id => &self.ids,
+        }
+    }
+
+    /// Positions if both tables have any.
+    pub fn shared_key(&self, other: &Self) -> Key {
+        let placed = |table: &Self| table.positions.iter().any(|&site| site != NO_SITE);
+        if placed(self) && placed(other) { Key::Position } else { Key::Id }
+    }
+
+    /// For each row, the row of `reference` with its site and alleles, and whether those are swapped.
+    /// Alleles as they stand are preferred, then the same id, then the first row.
+    pub fn locate(&self, reference: &Self) -> Vec<Option<(usize, bool)>> {
+        let key = self.shared_key(reference);
+        let index = Index::new(reference, key, false);
+        let rows = self.sites(key).iter().zip(&self.alleles).zip(&self.ids);
+        let best = rows.map(|((&site, &pair), &id)| {
+            let fits = index.rows(site).filter(|&row| [pair, swap_of(pair)].contains(&reference.alleles[row]));
+            fits.map(|row| (reference.alleles[row] != pair, reference.ids[row] != id, row)).min()
+        });
+        best.map(|best| best.map(|(swapped, _, row)| (row, swapped))).collect()
+    }
+}
+
+/// The rows of a table at each site, as linked lists.
+pub struct Index {
+    heads: HashMap<u64, u32>,
+    next: Vec<u32>,
+    /// The rows that it holds.
+    pub variants: usize,
+}
+
+impl Index {
+    /// With `merge`, a row that repeats a variant is left out. Two bases are the same variant in
+    /// either order; A/AT and AT/A are an insertion and a deletion.
+    pub fn new(table: &Table, key: Key, merge: bool) -> Self {
+        let sites = table.sites(key);
+        let mut index =
+            Self { heads: HashMap::with_capacity(sites.len()), next: vec![NO_ROW; sites.len()], variants: 0 };
+        for (row, (&site, &pair)) in sites.iter().zip(&table.alleles).enumerate() {
+            if site == NO_SITE {
+                continue;
+            }
+            let head = index.heads.entry(site).or_insert(NO_ROW);
+            let same = |other: Pair| other == pair || (other == swap_of(pair) && complement(pair).is_some());
+            if !(merge && chain(&index.next, *head).any(|earlier| same(table.alleles[earlier]))) {
+                index.next[row] = std::mem::replace(head, row as u32);
+                index.variants += 1;
+            }
+        }
+        index
+    }
+
+    pub fn rows(&self, site: u64) -> impl Iterator<Item = usize> + Clone {
+        chain(&self.next, self.heads.get(&site).copied().unwrap_or(NO_ROW))
+    }
+}
+
+fn chain(next: &[u32], head: u32) -> impl Iterator<Item = usize> + Clone {
+    let row = |link: u32| (link != NO_ROW).then_some(link as usize);
+    std::iter::successors(row(head), move |&previous| row(next[previous]))
+}
