@@ -89,6 +89,11 @@ pub fn log_add(a: f64, b: f64) -> f64 {
 
 /// The members of `before` that `after` lacks; `None` unless `after` is a subset. Both are increasing.
 pub fn removed(before: &[usize], after: &[usize]) -> Option<Vec<usize>> {
+    // Mostly one member has gone, and the two agree on either side of it.
+    let shared = before.iter().zip(after).take_while(|(a, b)| a == b).count();
+    if before.get(shared + 1..) == Some(&after[shared..]) {
+        return Some(vec![before[shared]]);
+    }
     let mut kept = after.iter().peekable();
     let gone = before.iter().copied().filter(|member| kept.next_if_eq(&member).is_none()).collect();
     kept.peek().is_none().then_some(gone)
@@ -96,5 +101,10 @@ pub fn removed(before: &[usize], after: &[usize]) -> Option<Vec<usize>> {
 
 /// `set` without the members at `positions`.
 pub fn without(set: &[usize], positions: &[usize]) -> Vec<usize> {
-    set.iter().enumerate().filter(|(position, _)| !positions.contains(position)).map(|(_, &t)| t).collect()
+    let (mut kept, mut positions) = (set.to_vec(), positions.to_vec());
+    positions.sort_unstable();
+    for &position in positions.iter().rev() {
+        kept.remove(position);
+    }
+    kept
 }

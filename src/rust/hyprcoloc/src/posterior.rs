@@ -80,7 +80,9 @@ impl<'a> Posterior<'a> {
             self.words_left -= words(&left);
             self.remembered.insert(left, sums);
         }
-        if let Some(sums) = self.remembered.remove(&self.set) {
+        if !self.remembered.is_empty()
+            && let Some(sums) = self.remembered.remove(&self.set)
+        {
             self.words_left += words(&self.set);
             self.sums = sums;
         }

@@ -161,6 +161,18 @@ proptest! {
     }
 
     #[test]
+    fn a_descent_through_null_traits_removes_the_weakest_each_time(seed: u64) {
+        let (region, progress) = (Region::simulate(seed, 12, 30, 0.0, Model::Independent), Progress::default());
+        let mut evidence = region.statistics(Model::Independent).evidence(&progress).unwrap();
+        let mut set = region.traits.clone();
+        while set.len() > 2 {
+            let summed = evidence.levels(&set, 1, 1).unwrap().remove(0).best.unwrap();
+            assert_eq!(vec![evidence.weakest(&set).unwrap()], summed.positions);
+            set.remove(summed.positions[0]);
+        }
+    }
+
+    #[test]
     fn remembered_sums_give_the_clusters_of_separate_runs(seed: u64, model in any_model()) {
         let (region, progress) = (Region::simulate(seed, 40, 7, 8.0, model), Progress::default());
         let settings = [(0.6, 0.02, 1), (0.9, 0.02, 3), (0.6, 0.001, 2), (0.7, 0.1, 1)].map(|(threshold, conditional, steps)| Options {

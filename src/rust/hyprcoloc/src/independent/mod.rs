@@ -10,7 +10,9 @@
 mod subsets;
 
 use crate::Error;
-use crate::evidence::{Evidence, Level, NEGLIGIBLE, Omission, first_largest, log_add, removed, settled_largest};
+use crate::evidence::{
+    Evidence, Level, NEGLIGIBLE, Omission, exceeds, first_largest, log_add, removed, settled_largest,
+};
 use crate::marginals::{Marginals, log_sum_without, position_of_max, positions_from};
 use numeric::{Progress, memory, parallel, simd, vectorized};
 
@@ -23,6 +25,8 @@ pub struct Independent<'a> {
     marginals: Marginals,
     /// exp(-l_jt), built on first use.
     reciprocals: Vec<f64>,
+    /// The least l_jt of all.
+    least: f64,
     set: Vec<usize>,
     /// L_j, its largest position, and exp(L_j - that largest).
     joint: Vec<f64>,
@@ -55,7 +59,8 @@ fn log_sum_rows(table: &[f64], width: usize) -> Vec<f64> {
 impl<'a> Independent<'a> {
     pub fn new(marginals: Marginals, progress: &'a Progress) -> Self {
         let (joint, weights) = (vec![0.0; marginals.snps], vec![0.0; marginals.snps]);
-        Self { marginals, reciprocals: vec![], set: vec![], joint, top: 0, weights, summed_size: 0.0, progress }
+        let least = marginals.summaries.iter().map(|summary| summary.least).fold(f64::INFINITY, f64::min);
+        Self { marginals, reciprocals: vec![], least, set: vec![], joint, top: 0, weights, summed_size: 0.0, progress }
     }
 
     fn sum_afresh(&self, set: &[usize]) -> Vec<f64> {
@@ -133,9 +138,39 @@ impl<'a> Independent<'a> {
         self.joint[summary.top] - summary.most
     }
 
-    fn single_omissions(&self, mut partial: Vec<f64>) -> Vec<f64> {
-        partial.extend(self.set.iter().map(|&t| self.at_own_top(t)));
-        log_sum_rows(&partial, self.set.len())
+    /// log B_t for `traits`, from their log B'_t.
+    fn single_omissions(&self, traits: &[usize], mut partial: Vec<f64>) -> Vec<f64> {
+        partial.extend(traits.iter().map(|&t| self.at_own_top(t)));
+        log_sum_rows(&partial, traits.len())
+    }
+
+    /// The positions in the set whose B_t may be the largest, given each one's term at the top SNP and a
+    /// bound of the rest. As null traits are removed that SNP comes to dominate, and one position is left.
+    fn contenders(&self) -> Vec<usize> {
+        let at_top: Vec<f64> = self.set.iter().map(|&t| self.marginals.of(t)[self.top]).collect();
+        let (lowest, joint) = (simd::min(&at_top), self.joint[self.top]);
+        let others = simd::sum(&self.weights) * (1.0 + 1e-12) - 1.0;
+        let share_elsewhere = others * (lowest - self.least).exp();
+        let reach = if share_elsewhere < 1.0 { -(-share_elsewhere).ln_1p() } else { f64::INFINITY };
+        (0..at_top.len()).filter(|&i| !exceeds(joint - lowest, joint - at_top[i] + reach)).collect()
+    }
+
+    /// The position in `traits` of the largest B_t.
+    fn weakest_of(&mut self, traits: &[usize]) -> Result<usize, Error> {
+        // A few traits cost less to sum whole than to try.
+        for depth in [7.0, 14.0].into_iter().filter(|_| traits.len() > 8) {
+            let floor = self.joint[self.top] - depth;
+            let Some(snps) = self.snps_above(floor) else { break };
+            let skipped =
+                simd::sum_by([&self.joint, &self.weights], |[log, weight]| if log < floor { weight } else { 0.0 });
+            let log_skipped = self.joint[self.top] + (skipped + f64::MIN_POSITIVE * self.joint.len() as f64 * 2.0).ln();
+            let logs = self.single_omissions(traits, self.gathered(traits, &snps));
+            if let Some(position) = settled_largest(&logs, |i| log_skipped - self.marginals.summaries[traits[i]].least)
+            {
+                return Ok(position);
+            }
+        }
+        Ok(first_largest(&self.exact_single_omissions(traits)?))
     }
 
     /// The SNPs that matter to sums whose term for (j, t) is exp(L_j - l_jt + extra), given each
@@ -150,13 +185,13 @@ impl<'a> Independent<'a> {
         self.snps_above(self.joint[self.top] + (reached - greatest_gain).min(0.0) - NEGLIGIBLE)
     }
 
-    /// Every log B_t, each exact relative to the largest.
-    fn exact_single_omissions(&mut self, set: &[usize]) -> Result<Vec<f64>, Error> {
-        let partial = match self.snps_that_matter(set, |_| (0.0, 0.0)) {
-            Some(snps) => self.gathered(set, &snps),
-            None => self.dense(set)?,
+    /// log B_t for `traits`, each exact relative to the largest.
+    fn exact_single_omissions(&mut self, traits: &[usize]) -> Result<Vec<f64>, Error> {
+        let partial = match self.snps_that_matter(traits, |_| (0.0, 0.0)) {
+            Some(snps) => self.gathered(traits, &snps),
+            None => self.dense(traits)?,
         };
-        Ok(self.single_omissions(partial))
+        Ok(self.single_omissions(traits, partial))
     }
 }
 
@@ -184,19 +219,9 @@ impl Evidence for Independent<'_> {
 
     fn weakest(&mut self, set: &[usize]) -> Result<usize, Error> {
         self.select(set);
-        // A small set costs less to sum whole than to try.
-        for depth in [7.0, 14.0].into_iter().filter(|_| set.len() > 8) {
-            let floor = self.joint[self.top] - depth;
-            let Some(snps) = self.snps_above(floor) else { break };
-            let skipped =
-                simd::sum_by([&self.joint, &self.weights], |[log, weight]| if log < floor { weight } else { 0.0 });
-            let log_skipped = self.joint[self.top] + (skipped + f64::MIN_POSITIVE * self.joint.len() as f64 * 2.0).ln();
-            let logs = self.single_omissions(self.gathered(set, &snps));
-            if let Some(position) = settled_largest(&logs, |i| log_skipped - self.marginals.summaries[set[i]].least) {
-                return Ok(position);
-            }
-        }
-        Ok(first_largest(&self.exact_single_omissions(set)?))
+        let contenders = self.contenders();
+        let traits: Vec<usize> = contenders.iter().map(|&position| set[position]).collect();
+        Ok(contenders[if traits.len() == 1 { 0 } else { self.weakest_of(&traits)? }])
     }
 
     fn levels(&mut self, set: &[usize], omitted: usize, most: usize) -> Result<Vec<Level>, Error> {
