@@ -25,8 +25,8 @@
 #'   its starting value?
 #' @param estimate_prior_method A string. `"optim"` maximises each effect's Bayes factor, `"EM"` takes
 #'   one step towards that in each iteration, and `"simple"` chooses between the starting value and 0.
-#' @param check_null_threshold A number: under `"optim"` and `"simple"`, an effect is dropped unless
-#'   its log Bayes factor exceeds this.
+#' @param check_null_threshold A number: where the prior variance is estimated, an effect is dropped
+#'   unless its log Bayes factor exceeds this.
 #' @param prior_tol A number: effects whose prior variance is at most this share of the trait's
 #'   variance count as absent.
 #' @param residual_variance_lowerbound,residual_variance_upperbound Numbers: bounds of its estimate.

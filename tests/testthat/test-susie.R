@@ -147,3 +147,10 @@ test_that("bad input is refused by name", {
   refused(susie_ss(round(R, 1), z, 600, check_input = TRUE), "semidefinite")
   refused(susie_ss(R, z, 10), "residual variance")
 })
+
+test_that("EM drops the effects that are absent", {
+  fit <- with(susie_example, susie(X, y, estimate_prior_method = "EM"))
+  best <- with(susie_example, susie(X, y))
+  expect_equal(sum(fit$V > 0), sum(best$V > 0))
+  expect_equal(fit$pip, best$pip, tolerance = 0.01)
+})

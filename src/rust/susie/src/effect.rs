@@ -90,6 +90,17 @@ impl Evidence<'_> {
         Probe { variance, log_bayes_factor, suggested: suggested * self.residual_variance }
     }
 
+    fn log_bayes_factor(&self, variance: f64) -> f64 {
+        let mut terms = vec![0.0; self.z_squared.len()];
+        let log_scale = self.weigh(variance, &mut terms);
+        self.with_inert(log_scale + simd::sum(&terms).ln())
+    }
+
+    /// The whole log Bayes factor, from the informative variants' part of it.
+    fn with_inert(&self, informative: f64) -> f64 {
+        simd::log_sum_exp(&[informative, self.prior.inert_weight.ln()])
+    }
+
     fn best_variance(&self, previous: f64, scratch: &mut [f64]) -> f64 {
         let inputs = scratch.iter_mut().zip(&self.z_squared).zip(self.prior.information).zip(&self.prior.log_weights);
         vectorized!(for (((suited, z_squared), d), log_weight) in inputs {
@@ -159,8 +170,7 @@ impl Effect {
         }
         let may_drop = matches!(options.prior_variance, PriorVariance::Optimise | PriorVariance::Simple);
         if self.variance == 0.0 || (may_drop && self.log_bayes_factor <= options.null_threshold) {
-            *self = Self::new(vec![0.0; residual.len()], 0.0, prior);
-            return;
+            return self.drop_out(prior);
         }
         self.residual.copy_from_slice(residual);
         (self.variance_used, self.residual_variance) = (self.variance, residual_variance);
@@ -168,7 +178,15 @@ impl Effect {
         if options.prior_variance == PriorVariance::Em {
             let at_null = (1.0 - simd::sum(&self.alpha)).max(0.0) * self.variance;
             self.variance = at_null + simd::dot(&self.alpha, &self.conditionals(prior.information).second_moments);
+            // EM alone only creeps towards 0, and leaves absent effects adding to every inclusion probability.
+            if evidence.log_bayes_factor(self.variance) <= options.null_threshold {
+                self.drop_out(prior);
+            }
         }
+    }
+
+    fn drop_out(&mut self, prior: &Prior) {
+        *self = Self::new(vec![0.0; self.mean.len()], 0.0, prior);
     }
 
     /// Sets the probabilities and the Bayes factor.
@@ -177,8 +195,7 @@ impl Effect {
         let log_scale = evidence.weigh(self.variance, &mut self.alpha);
         let total = simd::sum(&self.alpha);
         let informative = log_scale + total.ln();
-        let inert = prior.inert_weight.ln();
-        self.log_bayes_factor = informative.max(inert) + (-(informative - inert).abs()).exp().ln_1p();
+        self.log_bayes_factor = evidence.with_inert(informative);
         let scale = if total > 0.0 { (informative - self.log_bayes_factor).exp() / total } else { 0.0 };
         let inert_scale = (-self.log_bayes_factor).exp();
         let inputs = self.alpha.iter_mut().zip(&prior.weights).zip(prior.information);

@@ -7,7 +7,7 @@ pub enum PriorVariance {
     Fixed,
     /// Maximises the effect's Bayes factor.
     Optimise,
-    /// One step of expectation-maximisation for each iteration.
+    /// One step of expectation-maximisation for each iteration, or 0 if that fits better.
     Em,
     /// The starting value or 0, whichever fits better.
     Simple,
