@@ -130,13 +130,13 @@ mash_like_estimates <- function(x, Bhat, arg) {
 }
 
 mash_errors_from_p <- function(Bhat, pval, absent) {
-  pval[absent] <- 1
-  bad <- match(FALSE, in_range(pval, 0, 1, c(TRUE, FALSE)), 0)
-  if (bad > 0) {
+  if (length(absent)) pval[absent] <- 1
+  if (anyNA(pval) || min(pval) <= 0 || max(pval) > 1) {
+    bad <- match(FALSE, in_range(pval, 0, 1, c(TRUE, FALSE)))
     abort("Every p-value in `pval` must be above 0 and at most 1, but that at ", locate(Bhat, bad), " is ",
           pval[bad], ". Give standard errors in `Shat` if p-values have underflowed.")
   }
-  replace(abs(Bhat / stats::qnorm(as.vector(pval) / 2)), pval == 1, Inf)
+  `dimnames<-`(native(rs_mash_errors_from_p(Bhat, pval)), dimnames(Bhat))
 }
 
 mash_reset_zeros <- function(Bhat, Shat, zero) {
@@ -156,18 +156,12 @@ mash_reset_zeros <- function(Bhat, Shat, zero) {
 }
 
 mash_widen_errors <- function(Bhat, Shat, df, absent) {
-  df[absent] <- Inf
+  if (length(absent)) df[absent] <- Inf
   if (anyNA(df) || min(df) <= 0) {
     abort("`df` must be above 0, but is not at ", locate(Bhat, which(is.na(df) | df <= 0)[1]),
           ". Use Inf for z-scores.")
   }
-  cells <- which(df < Inf)
-  df <- df[cells]
-  t <- abs(Bhat[cells] / Shat[cells])
-  ratio <- t / -stats::qnorm(stats::pt(-t, df, log.p = TRUE), log.p = TRUE)
-  tiny <- t < 1e-6
-  ratio[tiny] <- stats::dnorm(0) / stats::dt(0, df[tiny])
-  replace(Shat, cells, Shat[cells] * ratio)
+  `dimnames<-`(native(rs_mash_widen_errors(Bhat, Shat, df)), dimnames(Shat))
 }
 
 # `cells` is a matrix with the tests and conditions that `V` must match.

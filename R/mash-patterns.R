@@ -110,8 +110,9 @@ cov_udi <- function(data, model = NULL) {
   V <- if (is.null(data[["L"]])) data$V else data$LSVSLt
   if (!is.matrix(V)) abort("cov_udi() needs one `V` for all tests, but that of `data` varies by test.")
   model <- mash_check_udi_models(model, ncol(V))
-  patterns <- lapply(seq_len(nrow(model)), function(i) mash_udi_pattern(unname(V), model[i, ]))
-  stats::setNames(patterns, paste0("cov_udi_", apply(model, 1, paste, collapse = "")))
+  codes <- t(array(match(model, c("U", "D", "I")), dim(model)))
+  patterns <- native(rs_mash_udi(check_matrix(V, arg = "data$V"), codes))
+  stats::setNames(patterns, do.call(paste0, c("cov_udi_", lapply(seq_len(ncol(model)), function(r) model[, r]))))
 }
 
 mash_check_udi_models <- function(model, size) {
@@ -120,19 +121,9 @@ mash_check_udi_models <- function(model, size) {
     model <- as.matrix(expand.grid(rep(list(c("U", "D", "I")), size)))
     return(model[rowSums(model == "D") > 0, , drop = FALSE])
   }
-  model <- if (is.null(dim(model))) rbind(model) else as.matrix(model)
+  if (!is.matrix(model)) model <- if (is.data.frame(model)) as.matrix(model) else t(if (is.vector(model)) model else NA)
   if (ncol(model) != size || nrow(model) == 0 || !all(model %in% c("U", "D", "I")) || any(rowSums(model == "D") == 0)) {
     abort("`model` must hold \"U\", \"D\" or \"I\" for each of the ", size, " conditions, with at least one \"D\".")
   }
   model
-}
-
-mash_udi_pattern <- function(V, model) {
-  direct <- model == "D"
-  explained <- model != "I"
-  # The covariance of the direct conditions given the unassociated ones is the inverse of their precision.
-  precision <- solve(V[explained, explained, drop = FALSE])
-  loadings <- V[, explained, drop = FALSE] %*% precision[, direct[explained], drop = FALSE]
-  loadings[explained, ] <- diag(length(model))[explained, direct]
-  loadings %*% solve(precision[direct[explained], direct[explained], drop = FALSE], t(loadings))
 }

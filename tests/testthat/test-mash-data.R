@@ -76,3 +76,14 @@ test_that("bad data is refused with its cause", {
   expect_refusal(mash_update_data(mash_update_data(mash_set_data(Bhat), ref = 1), ref = 2), "ref")
   expect_refusal(mash(Bhat, list(diag(4))), "mash_set_data")
 })
+
+test_that("t statistics and p-values keep their tail areas, however small", {
+  t <- c(10^seq(-3, 3, by = 0.05), 1e8)
+  for (df in c(0.5, 3, 29, 30, 400, 1e7)) {
+    z <- t / mash_set_data(cbind(t), 1, df = df)$Shat[, 1]
+    expect_lt(max(abs(pnorm(-z, log.p = TRUE) / pt(-t, df, log.p = TRUE) - 1)), 1e-8)
+  }
+  expect_equal(c(mash_set_data(cbind(0), 1, df = 4)$Shat), dnorm(0) / dt(0, 4))
+  p <- 10^-seq(0.01, 300, length.out = 50)
+  expect_equal(c(mash_set_data(cbind(rep(-1, 50)), pval = cbind(p))$Shat), -1 / qnorm(p / 2), tolerance = 1e-12)
+})

@@ -54,3 +54,14 @@ test_that("an indirect association follows the error correlation", {
   expect_equal(cov_udi(data, c("D", "U", "I")), list(cov_udi_DUI = 0.75 * tcrossprod(c(1, 0, 1 / 3))))
   expect_length(cov_udi(data), 3^3 - 2^3)
 })
+
+test_that("cov_udi() follows its formula under any correlation", {
+  withr::local_seed(1)
+  V <- cor(matrix(rnorm(40), 8))
+  patterns <- cov_udi(mash_set_data(matrix(1, 2, 5), V = V))
+  direct <- c(2, 5)
+  given_3 <- V[direct, direct] - tcrossprod(V[direct, 3])
+  G <- rbind(0, c(1, 0), 0, 0, c(0, 1))
+  G[c(1, 4), ] <- (V[c(1, 4), c(direct, 3)] %*% solve(V[c(direct, 3), c(direct, 3)]))[, 1:2]
+  expect_equal(patterns$cov_udi_IDUID, G %*% given_3 %*% t(G))
+})

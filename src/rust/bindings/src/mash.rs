@@ -3,7 +3,7 @@
 use crate::convert::{Fields, allocate, indices, matrix, optional, slice, slice_mut, to_matrix, to_vector};
 use crate::run::{Failure, Reply, run};
 use extendr_api::prelude::*;
-use mash::{Baseline, Data, Gaussian, Outputs, Pattern, Prior, Update};
+use mash::{Baseline, Data, Gaussian, Outputs, Pattern, Prior, Role, Update};
 use ndarray::{ArrayView2, ArrayView3, ArrayViewMut2, ShapeBuilder};
 use numeric::{Progress, parallel};
 
@@ -63,6 +63,45 @@ fn by_test(array: &mut Robj, tests: usize, tests_last: bool) -> Reply<ArrayViewM
 fn rs_mash_check_correlation(v: Robj, size: usize, name: &str) -> Reply<()> {
     let v = matrices(&v, size)?;
     run("Checking the errors", 0.0, |progress| mash::check_correlation(name, v, progress))
+}
+
+#[extendr]
+fn rs_mash_errors_from_p(estimates: Robj, p_values: Robj) -> Reply<Robj> {
+    let mut errors = allocate::<f64>(matrix::<f64>(&estimates)?.shape())?;
+    let (estimates, p_values, out) = (slice(&estimates)?, slice(&p_values)?, slice_mut(&mut errors)?);
+    run("Converting p-values", 20.0 * out.len() as f64, |progress| {
+        mash::errors_from_p_values(estimates, p_values, out, progress)
+    })?;
+    Ok(errors)
+}
+
+#[extendr]
+fn rs_mash_widen_errors(estimates: Robj, errors: Robj, df: Robj) -> Reply<Robj> {
+    let mut widened = to_matrix(matrix::<f64>(&errors)?)?;
+    let (estimates, df, out) = (slice(&estimates)?, slice(&df)?, slice_mut(&mut widened)?);
+    run("Converting t statistics", 30.0 * out.len() as f64, |progress| {
+        mash::widen_errors(estimates, df, out, progress)
+    })?;
+    Ok(widened)
+}
+
+// Each column of `models` codes the conditions as 1 (unassociated), 2 (direct) or 3 (indirect).
+#[extendr]
+fn rs_mash_udi(v: Robj, models: Robj) -> Reply {
+    let (v, models) = (matrix::<f64>(&v)?, matrix::<i32>(&models)?);
+    numeric::memory::require(16.0 * v.len() as f64 * models.ncols() as f64, "the patterns")?;
+    let role = |&code: &i32| [Role::Unassociated, Role::Direct, Role::Indirect][code as usize - 1];
+    let patterns = run("Forming patterns", 30.0 * (v.len() * models.ncols()) as f64, |progress| {
+        parallel::try_map(models.columns(), |model| {
+            progress.check()?;
+            mash::udi_pattern(v, &model.iter().map(role).collect::<Vec<_>>())
+        })
+    })?;
+    let mut list = List::new(patterns.len());
+    for (position, pattern) in patterns.iter().enumerate() {
+        list.set_elt(position, to_matrix(pattern.view())?)?;
+    }
+    Ok(list)
 }
 
 #[extendr]
@@ -253,6 +292,9 @@ fn rs_mash_row_minima(x: Robj, columns: Robj) -> Reply<Robj> {
 extendr_module! {
     mod mash;
     fn rs_mash_check_correlation;
+    fn rs_mash_errors_from_p;
+    fn rs_mash_widen_errors;
+    fn rs_mash_udi;
     fn rs_mash_grid;
     fn rs_mash_contrast_errors;
     fn rs_mash_principal_components;

@@ -22,9 +22,11 @@ mod posterior;
 mod projection;
 mod sharing;
 mod spectrum;
+mod standard_errors;
 #[cfg(test)]
 mod tests;
 mod tile;
+mod udi;
 mod univariate;
 mod weights;
 
@@ -39,5 +41,7 @@ pub use model::Prior;
 pub use pattern::Pattern;
 pub use posterior::{Outputs, PosteriorOptions, posterior};
 pub use sharing::{pairwise_sharing, row_minima};
+pub use standard_errors::{errors_from_p_values, widen_errors};
+pub use udi::{Role, udi_pattern};
 pub use univariate::{UnivariateOptions, fit_each_condition};
 pub use weights::fit_weights;
