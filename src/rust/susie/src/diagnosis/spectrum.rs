@@ -4,9 +4,7 @@ use super::{Method, Mismatch, Precision, best_s, dense};
 use crate::{Correlation, Error};
 use ndarray::Array2;
 use numeric::simd::{axpy, dot};
-use numeric::{Halt, Progress, linalg, memory, vectorized};
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Duration;
+use numeric::{Progress, linalg, memory, parallel, vectorized};
 
 pub(super) struct Spectrum {
     /// Small and negative ones are set to 0.
@@ -17,26 +15,13 @@ pub(super) struct Spectrum {
     indefinite: bool,
 }
 
-type Eigen = Option<(Vec<f64>, Array2<f64>)>;
-
-/// The decomposition cannot be interrupted, so it runs on a thread that can be left to finish alone.
-fn decompose(matrix: Array2<f64>, progress: &Progress) -> Result<Eigen, Halt> {
-    let (sender, receiver) = channel();
-    std::thread::spawn(move || drop(sender.send(linalg::eigen(matrix.view()))));
-    loop {
-        match receiver.recv_timeout(Duration::from_millis(50)) {
-            Err(RecvTimeoutError::Timeout) => progress.check()?,
-            finished => return Ok(finished.ok().flatten()),
-        }
-    }
-}
-
 impl Spectrum {
     pub fn new(ld: &dyn Correlation, z: &[f64], zero_below: f64, progress: &Progress) -> Result<Self, Error> {
         memory::require(56.0 * (z.len() as f64).powi(2), "the eigenvectors of the LD")?;
         progress.start(0);
+        let matrix = dense::copy(ld, 0.0, progress)?;
         let (mut values, vectors) =
-            decompose(dense::copy(ld, 0.0, progress)?, progress)?.ok_or(Error::NoEigenvalues)?;
+            parallel::abandonable(progress, move || linalg::eigen(matrix.view()))?.ok_or(Error::NoEigenvalues)?;
         let indefinite = values.iter().any(|&value| value < -zero_below.max(super::SMALLEST));
         values.iter_mut().filter(|value| **value < zero_below).for_each(|value| *value = 0.0);
         let mut this = Self { values, vectors, scores: Vec::new(), indefinite };
