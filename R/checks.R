@@ -138,5 +138,32 @@ check_labels <- function(x, n, per, arg = deparse(substitute(x))) {
   x
 }
 
+# Refuses a stored result, such as "a result of shc()", that has been altered. Each of `...` is named after a field
+# and says whether that is sound. They are evaluated in order, and only for the fields that `x` has.
+check_fields <- function(x, what, arg, required, ...) {
+  if (!is.list(x)) abort("`", arg, "` must be ", what, ", not ", describe(x), ".")
+  for (field in required) {
+    if (is.null(x[[field]])) abort("`", arg, "` must be ", what, ", but it has no `", field, "`.")
+  }
+  fields <- ...names()
+  for (i in seq_along(fields)) {
+    if (!is.null(x[[fields[i]]]) && !isTRUE(...elt(i))) {
+      abort("`", arg, "$", fields[i], "` is damaged, or its dimensions do not match the other fields. Give ", what,
+            " as it was returned.")
+    }
+  }
+  x
+}
+
+# Whether `x` has this type, and these dimensions or this length.
+has_shape <- function(x, shape, is_type = is.numeric) {
+  is_type(x) && identical(as.integer(dim(x) %||% length(x)), as.integer(shape))
+}
+
+# Refuses a result of `cells` numbers before R tries to allocate it. `from` names the arguments that set its size.
+check_room <- function(cells, from) {
+  native(rs_require_memory(8 * cells, from))
+}
+
 # Base R has this only from 4.4.
 `%||%` <- function(x, otherwise) if (is.null(x)) otherwise else x

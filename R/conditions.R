@@ -48,3 +48,8 @@ locate <- function(x, index, axes = c("row", "column")) {
   cell <- arrayInd(index, dim(x))
   paste0(named(axes[1], cell[1], rownames(x)), ", ", named(axes[2], cell[2], colnames(x)))
 }
+
+# As in `1 test` and `20,000 tests`.
+counted <- function(count, thing) {
+  paste0(formatC(count, format = "d", big.mark = ","), " ", thing, if (count != 1) "s")
+}

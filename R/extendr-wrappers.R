@@ -22,6 +22,7 @@ rs_bed_scores <- function(bed, variants, beta, swapped, traits, count) .Call(wra
 rs_ld_write <- function(path, storage, variants, layout, bits, samples) .Call(wrap__rs_ld_write, path, storage, variants, layout, bits, samples)
 rs_ld_open <- function(path) .Call(wrap__rs_ld_open, path)
 rs_ld_load <- function(storage, variants, labels) .Call(wrap__rs_ld_load, storage, variants, labels)
+rs_require_memory <- function(bytes, from) .Call(wrap__rs_require_memory, bytes, from)
 rs_mash_check_correlation <- function(v, size, name) .Call(wrap__rs_mash_check_correlation, v, size, name)
 rs_mash_errors_from_p <- function(estimates, p_values) .Call(wrap__rs_mash_errors_from_p, estimates, p_values)
 rs_mash_widen_errors <- function(estimates, errors, df) .Call(wrap__rs_mash_widen_errors, estimates, errors, df)

@@ -101,7 +101,10 @@ hyprcoloc_ld <- function(ld.matrix, region) {
 
 # `check` is `check_number`, or `check_numbers` for a grid of settings; likewise below.
 hyprcoloc_conditional_prior <- function(prior.1, prior.c, prior.12, prior.2, prior.c_given, check) {
-  probability <- function(x, arg) check(x, min = 0, max = 1, open = TRUE, arg = arg)
+  probability <- function(x, arg) {
+    if (length(x) == 0) abort("`", arg, "` is empty. Give a probability.")
+    check(x, min = 0, max = 1, open = TRUE, arg = arg)
+  }
   if (!is.null(prior.2) && (prior.c_given || !is.null(prior.12))) {
     abort("`prior.2` is an older spelling of `1 - prior.c`. Give only one of `prior.2`, `prior.c` and `prior.12`.")
   }

@@ -18,6 +18,7 @@ NULL
 #' @rdname hyprcoloc-methods
 #' @export
 print.traitwise_hyprcoloc <- function(x, ...) {
+  hyprcoloc_check_result(x, "x")
   writeLines(c("", "Call: ", if (inherits(x, "hyprcoloc_susie")) "hyprcoloc_susie" else "hyprcoloc", "", "Results:"))
   if (nrow(x$results) > 0) print(x$results, ...) else writeLines(paste("No cluster among", nrow(x$signals), "signals."))
   writeLines("")
@@ -27,7 +28,7 @@ print.traitwise_hyprcoloc <- function(x, ...) {
 #' @rdname hyprcoloc-methods
 #' @export
 summary.traitwise_hyprcoloc <- function(object, ...) {
-  membership <- attr(object, "membership")
+  membership <- attr(hyprcoloc_check_result(object, "object"), "membership")
   cluster <- unname(membership)
   labels <- if (is.null(object$signals)) list(trait = names(membership)) else object$signals[c("trait", "cs")]
   new_table(c(labels, list(cluster = cluster,
@@ -70,15 +71,20 @@ plot.traitwise_hyprcoloc <- function(x, ...) {
 
 # The scores of each cluster, named by its row of the results.
 hyprcoloc_cluster_scores <- function(result, arg) {
-  if (!is.list(result) || !is.data.frame(result[["results"]])) {
-    abort("`", arg, "` must be a result of `hyprcoloc()`, not ", describe(result), ".")
-  }
+  hyprcoloc_check_result(result, arg)
   rows <- which(!is.na(result$results$candidate_snp))
   scores <- result[["snpscores"]]
   if (length(rows) > 0 && is.null(scores)) {
     abort("`", arg, "` has no SNP scores. Run the analysis again with `snpscores = TRUE`.")
   }
-  stats::setNames((if (is.list(scores)) scores else list(scores))[rows], rows)
+  scores <- stats::setNames((if (is.list(scores)) scores else list(scores))[rows], rows)
+  check_fields(result, "a result of `hyprcoloc()`", arg, NULL,
+               snpscores = all(vapply(scores, has_shape, NA, length(scores[[1]]))))
+  scores
+}
+
+hyprcoloc_check_result <- function(result, arg) {
+  check_fields(result, "a result of `hyprcoloc()`", arg, "results", results = is.data.frame(result$results))
 }
 
 #' Credible sets of colocalised traits

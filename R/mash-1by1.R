@@ -27,8 +27,8 @@ mash_1by1 <- function(data, alpha = 0, ...) {
   settings <- mash_dots(list(...), defaults)
   data <- mash_set_data(data$Bhat, data$Shat, alpha = alpha, zero_check_tol = 0)
   is_fdr <- check_choice(settings$method, c("fdr", "shrink"), arg = "method") == "fdr"
-  pointmass <- if (is.null(settings$pointmass)) is_fdr else check_flag(settings$pointmass, "pointmass")
-  prior <- if (!is.null(settings$prior)) settings$prior else if (is_fdr) "nullbiased" else "uniform"
+  pointmass <- check_flag(settings$pointmass %||% is_fdr, "pointmass")
+  prior <- settings$prior %||% if (is_fdr) "nullbiased" else "uniform"
   grid <- if (!is.null(settings$mixsd)) mash_check_grid(settings$mixsd, "mixsd")
   if (is.numeric(prior) && is.null(grid)) abort("A numeric `prior` needs `mixsd`, as each condition has its own grid.")
   options <- list(grid = grid, gridmult = mash_check_gridmult(settings$gridmult), pointmass = pointmass,

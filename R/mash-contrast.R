@@ -62,7 +62,7 @@ contrast_matrix <- function(R, ref, name = 1:R) {
 
 mash_subtract_baseline <- function(data, ref) {
   size <- ncol(data$Bhat)
-  L <- contrast_matrix(size, ref, if (is.null(colnames(data$Bhat))) seq_len(size) else colnames(data$Bhat))
+  L <- contrast_matrix(size, ref, colnames(data$Bhat) %||% seq_len(size))
   if (data$alpha != 0) {
     warn("Differences from a baseline are taken on the original scale, so `alpha` is now 0.")
     data$Bhat <- data$Bhat * data$Shat_alpha

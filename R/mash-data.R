@@ -58,7 +58,7 @@ mash_set_data <- function(Bhat, Shat = NULL, alpha = 0, df = Inf, pval = NULL, V
     }
     Shat <- mash_errors_from_p(Bhat, mash_like_estimates(pval, Bhat, "pval"), absent)
   }
-  Shat <- mash_like_estimates(if (is.null(Shat)) 1 else Shat, Bhat, "Shat")
+  Shat <- mash_like_estimates(Shat %||% 1, Bhat, "Shat")
 
   # Every step leaves the usual, complete data untouched and uncopied.
   if (length(absent)) Shat[absent] <- Inf
@@ -162,51 +162,6 @@ mash_widen_errors <- function(Bhat, Shat, df, absent) {
           ". Use Inf for z-scores.")
   }
   `dimnames<-`(native(rs_mash_widen_errors(Bhat, Shat, df)), dimnames(Shat))
-}
-
-# `cells` is a matrix with the tests and conditions that `V` must match.
-mash_check_correlation <- function(V, cells, arg = "V") {
-  size <- ncol(cells)
-  if (is.numeric(V) && length(dim(V)) == 3) {
-    check_dim(V, c(size, size, nrow(cells)), "one matrix of conditions by conditions for each test", arg = arg)
-    if (!is.double(V)) storage.mode(V) <- "double"
-  } else {
-    V <- check_dim(check_matrix(V, arg = arg), c(size, size), "one row and column for each condition", arg = arg)
-  }
-  check_same_order(colnames(V), colnames(cells), paste0("The names of `", arg, "`"), "the conditions")
-  native(rs_mash_check_correlation(V, size, paste0("`", arg, "`")))
-  V
-}
-
-mash_check_data <- function(data, arg = "data") {
-  is_cells <- function(x) is.matrix(x) && is.double(x) && identical(dim(x), dim(data[["Bhat"]]))
-  whole <- is.list(data) && is_cells(data[["Bhat"]]) && is_cells(data[["Shat"]]) && is_cells(data[["Shat_alpha"]]) &&
-    is.numeric(data[["V"]]) && is.numeric(data[["alpha"]])
-  if (!whole) {
-    abort("`", arg, "` must be made by mash_set_data(), with `Bhat` and `Shat` of the same dimensions, not ",
-          describe(data), ".")
-  }
-  data
-}
-
-# Row numbers from numbers, names or a logical vector; NULL stays NULL, for every row.
-mash_check_subset <- function(subset, data) {
-  if (is.null(subset)) return(NULL)
-  rows <- mash_positions(subset, nrow(data$Bhat), rownames(data$Bhat), "subset", "test")
-  if (length(rows) == 0) abort("`subset` is empty. Choose at least one test, for instance with a looser threshold.")
-  rows
-}
-
-# What `x` would pick as an index of `count` things called `names`.
-mash_positions <- function(x, count, names, arg, thing) {
-  if (is.logical(x)) check_length(x, count, thing, arg = arg)
-  picks <- is.logical(x) || (is.numeric(x) && !anyNA(x) && all(x == round(x)) && (all(x > 0) || all(x < 0)))
-  positions <- if (is.character(x) || is.factor(x)) match(x, names) else if (picks) seq_len(count)[x] else NA
-  if (anyNA(positions)) {
-    abort("`", arg, "` must pick ", thing, "s by number (1 to ", count, "), by name or by TRUE and FALSE",
-          if (is.character(x)) paste0(", but there is no ", first_few(quoted(x[is.na(positions)]))), ".")
-  }
-  positions
 }
 
 mash_name_conditions <- function(V, data) {

@@ -104,7 +104,7 @@ extreme_deconvolution <- function(ydata, ycovar, xamp, xmean, xcovar, projection
                                   fixmean = NULL, fixcovar = NULL, tol = 1e-6, maxiter = 1e9, w = 0, logfile = NULL,
                                   splitnmerge = 0, maxsnm = FALSE, likeonly = FALSE, logweight = FALSE) {
   unsupported <- c(projection = !is.null(projection), logfile = !is.null(logfile),
-                   splitnmerge = !isTRUE(splitnmerge == 0), maxsnm = !isTRUE(maxsnm == 0))
+                   splitnmerge = check_count(splitnmerge, 0) > 0, maxsnm = check_flag(maxsnm))
   if (any(unsupported)) abort("`", names(which(unsupported))[1], "` is unsupported. Leave it out.")
   ydata <- check_finite(check_matrix(ydata, arg = "ydata"), arg = "ydata")
   xcovar <- mash_check_patterns(xcovar, ydata, "xcovar")
@@ -163,14 +163,14 @@ mash_floor_errors <- function(input) {
 mash_deconvolve <- function(input, patterns, weights, means, fixed, options) {
   count <- length(patterns)
   flags <- vapply(names(fixed), function(arg) {
-    flag <- if (is.null(fixed[[arg]])) FALSE else fixed[[arg]]
-    if (!length(flag) %in% c(1, count) || !all(flag %in% 0:1)) {
+    flag <- fixed[[arg]] %||% FALSE
+    if (!is.atomic(flag) || !length(flag) %in% c(1, count) || !all(flag %in% 0:1)) {
       abort("`", arg, "` must be TRUE or FALSE, once or for each of the ", count, " components.")
     }
     rep_len(flag == 1, count)
   }, logical(count))
   start <- list(covariances = mash_label_patterns(patterns), fixed = matrix(flags, count),
-                weights = if (is.null(weights)) rep(1 / count, count) else weights,
-                means = if (is.null(means)) matrix(0, count, ncol(input$Bhat)) else means)
+                weights = weights %||% rep(1 / count, count),
+                means = means %||% matrix(0, count, ncol(input$Bhat)))
   native(rs_mash_deconvolve(mash_floor_errors(input), start, options))
 }

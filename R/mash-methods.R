@@ -22,7 +22,7 @@
 #' @name mash-methods
 #' @export
 print.traitwise_mash <- function(x, ...) {
-  weights <- mash_weight_table(x)
+  weights <- mash_weight_table(mash_check_fit(x, "x", "loglik"))
   heaviest <- if (!is.null(weights)) first_few(sprintf("%s %.2f", weights$pattern, weights$weight), 4)
   writeLines(c(mash_overview(x, 0.05), if (!is.null(weights)) paste("Weights:", heaviest)))
   invisible(x)
@@ -31,10 +31,11 @@ print.traitwise_mash <- function(x, ...) {
 #' @rdname mash-methods
 #' @export
 summary.traitwise_mash <- function(object, thresh = 0.05, ...) {
+  mash_check_fit(object, "object", "loglik")
   thresh <- check_number(thresh, 0, 1)
   conditions <- NULL
   if (!is.null(object$result)) {
-    significant <- get_lfsr(object) < thresh
+    significant <- get_lfsr(mash_check_posterior(object, "PosteriorMean", "object")) < thresh
     count <- function(cells) as.integer(colSums(significant & cells))
     conditions <- new_table(list(condition = mash_labels(significant, 2), significant = count(TRUE),
                                  positive = count(get_pm(object) > 0), negative = count(get_pm(object) < 0),
@@ -58,7 +59,7 @@ print.traitwise_mash_summary <- function(x, ...) {
 #' @rdname mash-methods
 #' @export
 as.data.frame.traitwise_mash <- function(x, row.names = NULL, optional = FALSE, ...) {
-  lfsr <- get_lfsr(mash_check_posterior(x, "x"))
+  lfsr <- get_lfsr(mash_check_posterior(x, c("PosteriorMean", "PosteriorSD"), "x"))
   values <- list(mean = get_pm(x), sd = get_psd(x), lfsr = lfsr, lfdr = get_lfdr(x))
   cells <- list(test = rep(mash_labels(lfsr, 1), ncol(lfsr)), condition = rep(mash_labels(lfsr, 2), each = nrow(lfsr)))
   new_table(c(cells, lapply(values[lengths(values) > 0], as.vector)))
@@ -76,40 +77,37 @@ as.data.frame.traitwise_mash_1by1 <- as.data.frame.traitwise_mash
 #' @rdname mash-methods
 #' @export
 print.traitwise_mash_data <- function(x, ...) {
-  baseline <- attr(x[["L"]], "reference")
+  baseline <- attr(mash_check_data(x, "x")[["L"]], "reference")
   absent <- sum(if (is.null(baseline)) mash_is_missing(x$Bhat, x$Shat) else x$Shat_orig == mash_missing_error)
   errors <- if (!x$commonV) "by test" else if (all(x$V[lower.tri(x$V)] == 0)) "none" else "one matrix for all tests"
   writeLines(c(
-    paste("mash data:", mash_count(nrow(x$Bhat), "test"), "in", mash_count(ncol(x$Bhat), "condition")),
+    paste("mash data:", counted(nrow(x$Bhat), "test"), "in", counted(ncol(x$Bhat), "condition")),
     if (!is.null(colnames(x$Bhat))) paste("Conditions:", first_few(colnames(x$Bhat))),
-    paste0("Error correlation: ", errors, "; alpha: ", format(x$alpha), "; ", mash_count(absent, "missing cell")),
+    paste0("Error correlation: ", errors, "; alpha: ", format(x$alpha), "; ", counted(absent, "missing cell")),
     if (!is.null(baseline)) paste("Baseline:", baseline)
   ))
   invisible(x)
 }
 
-mash_count <- function(count, thing) {
-  paste0(formatC(count, format = "d", big.mark = ","), " ", thing, if (count != 1) "s")
-}
-
 # The names along one side of a matrix, or their numbers.
-mash_labels <- function(x, side) if (is.null(dimnames(x)[[side]])) seq_len(dim(x)[side]) else dimnames(x)[[side]]
+mash_labels <- function(x, side) dimnames(x)[[side]] %||% seq_len(dim(x)[side])
 
 mash_overview <- function(fit, thresh) {
   g <- fit[["fitted_g"]]
   lfsr <- get_lfsr(fit)
-  size <- if (is.null(lfsr)) c(nrow(fit$vloglik), ncol(g$Ulist[[1]])) else dim(lfsr)
+  size <- dim(lfsr) %||% c(NROW(fit$vloglik), NCOL(g$Ulist[[1]]))
   significance <- if (is.null(lfsr)) {
     "No posterior (outputlevel 1)"
   } else {
-    paste0("Significant at lfsr < ", format(thresh), ": ", mash_count(sum(lfsr < thresh), "effect"), " of ",
-           mash_count(length(get_significant_results(fit, thresh)), "test"))
+    tests <- length(get_significant_results(fit, thresh))
+    paste0("Significant at lfsr < ", format(thresh), ": ", counted(sum(lfsr < thresh), "effect"), " of ",
+           counted(tests, "test"))
   }
-  c(paste0("mash fit", if (is.null(g)) " of each condition by itself", ": ", mash_count(size[1], "test"), " in ",
-           mash_count(size[2], "condition")),
+  c(paste0("mash fit", if (is.null(g)) " of each condition by itself", ": ", counted(size[1], "test"), " in ",
+           counted(size[2], "condition")),
     if (!is.null(g)) {
-      paste0("Prior: ", mash_count(length(g$Ulist), "pattern"), " at ", mash_count(length(g$grid), "scale"), "; ",
-             sum(g$pi > 0), " of ", mash_count(length(g$pi), "component"), " in use")
+      paste0("Prior: ", counted(length(g$Ulist), "pattern"), " at ", counted(length(g$grid), "scale"), "; ",
+             sum(g$pi > 0), " of ", counted(length(g$pi), "component"), " in use")
     },
     sprintf("Log-likelihood: %.2f", fit$loglik), significance)
 }

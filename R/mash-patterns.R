@@ -39,7 +39,7 @@ mash_canonical_patterns <- function(Bhat, method) {
   switch(method,
     identity = list(identity = diag(size)),
     singletons = stats::setNames(lapply(seq_len(size), function(r) `[<-`(filled(0), r, r, 1)),
-                                 if (is.null(colnames(Bhat))) paste0("singletons_", seq_len(size)) else colnames(Bhat)),
+                                 colnames(Bhat) %||% paste0("singletons_", seq_len(size))),
     equal_effects = list(equal_effects = filled(1)),
     simple_het = lapply(c(simple_het_1 = 0.25, simple_het_2 = 0.5, simple_het_3 = 0.75),
                         function(rho) filled(rho) + diag(1 - rho, size)),
@@ -60,7 +60,7 @@ mash_custom_patterns <- function(data, method, name) {
 
 # The names of a list, with `prefix` and the position where there is none.
 mash_fill_names <- function(x, prefix) {
-  labels <- if (is.null(names(x))) character(length(x)) else names(x)
+  labels <- names(x) %||% character(length(x))
   blank <- which(is.na(labels) | labels == "")
   replace(labels, blank, paste0(prefix, blank))
 }

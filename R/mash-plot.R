@@ -15,6 +15,7 @@
 #' plot(fit, "weights")
 #' @export
 plot.traitwise_mash <- function(x, type = c("sharing", "weights"), ...) {
+  mash_check_fit(x, "x")
   type <- if (missing(type) && is.null(x$result)) "weights" else check_choice(type, c("sharing", "weights"))
   if (type == "sharing") mash_plot_sharing(get_pairwise_sharing(x, ...)) else mash_plot_weights(mash_weight_table(x))
 }
@@ -74,7 +75,7 @@ mash_label_size <- function(count) min(9, 280 / count)
 #' mash_plot_meta(fit, get_significant_results(fit)[1], labels = colnames(sims$Bhat))
 #' @export
 mash_plot_meta <- function(m, i, xlab = "Effect size", ylab = "Condition", ...) {
-  means <- get_pm(mash_check_posterior(m))
+  means <- get_pm(mash_check_posterior(m, c("PosteriorMean", "PosteriorSD")))
   i <- mash_positions(i, nrow(means), rownames(means), "i", "test")
   if (length(i) != 1) abort("`i` must pick one test, not ", length(i), ".")
   mash_draw_forest(means[i, ], get_psd(m)[i, ], xlab = xlab, ylab = ylab, ...)

@@ -23,8 +23,7 @@
 #' str(sim_contrast2(100))
 #' @export
 simple_sims <- function(nsamp = 100, ncond = 5, err_sd = 0.01) {
-  nsamp <- check_count(nsamp)
-  ncond <- check_count(ncond)
+  mash_check_size(nsamp, ncond, 4)
   kinds <- mash_draw_effects(rep(nsamp, 3), ncond)
   mash_observe(rbind(0 * kinds$equal, kinds$independent, kinds$first, kinds$equal), err_sd, "B", "effect_")
 }
@@ -32,7 +31,8 @@ simple_sims <- function(nsamp = 100, ncond = 5, err_sd = 0.01) {
 #' @rdname simple_sims
 #' @export
 simple_sims2 <- function(nsamp = 100, err_sd = 0.01) {
-  u <- stats::rnorm(check_count(nsamp))
+  mash_check_size(nsamp, 5, 2)
+  u <- stats::rnorm(nsamp)
   v <- stats::rnorm(nsamp)
   mash_observe(rbind(cbind(u, u, 0, 0, 0), cbind(0, 0, v, v, v)), err_sd, "B", "effect_")
 }
@@ -40,17 +40,24 @@ simple_sims2 <- function(nsamp = 100, err_sd = 0.01) {
 #' @rdname simple_sims
 #' @export
 sim_contrast1 <- function(nsamp = 100, ncond = 5, err_sd = sqrt(0.5)) {
-  mash_observe(matrix(stats::rnorm(check_count(nsamp), 10), nsamp, check_count(ncond)), err_sd, "C", "sample_")
+  mash_check_size(nsamp, ncond)
+  mash_observe(matrix(stats::rnorm(nsamp, 10), nsamp, ncond), err_sd, "C", "sample_")
 }
 
 #' @rdname simple_sims
 #' @export
 sim_contrast2 <- function(nsamp = 1000, ncond = 5, err_sd = sqrt(0.5)) {
-  levels <- matrix(stats::rnorm(check_count(nsamp), 10), nsamp, check_count(ncond, 2))
+  mash_check_size(nsamp, check_count(ncond, 2))
+  levels <- matrix(stats::rnorm(nsamp, 10), nsamp, ncond)
   changed <- ceiling(0.1 * nsamp)
   third <- changed %/% 3
   departures <- do.call(rbind, mash_draw_effects(c(third, third, changed - 2 * third), ncond - 1))
   mash_observe(levels + rbind(matrix(0, nsamp - changed, ncond), cbind(departures, 0)), err_sd, "C", "sample_")
+}
+
+# The result has `kinds` times `nsamp` rows. Making it takes about six matrices, and a name for each row.
+mash_check_size <- function(nsamp, ncond, kinds = 1) {
+  check_room(kinds * check_count(nsamp) * (6 * check_count(ncond) + 10), "`nsamp` and `ncond`")
 }
 
 mash_draw_effects <- function(counts, size) {

@@ -50,15 +50,15 @@ get_fitted_g <- function(a) mash_part(a, "fitted_g")
 #' @rdname get_pm
 #' @export
 get_log10bf <- function(m) {
-  if (!is.null(mash_part(m, "null_loglik", "m"))) (m$alt_loglik - m$null_loglik) / log(10)
+  if (!is.null(mash_check_fit(m)[["null_loglik"]])) (m$alt_loglik - m$null_loglik) / log(10)
 }
 
 #' @rdname get_pm
 #' @export
 get_estimated_pi <- function(m, dimension = c("cov", "grid", "all")) {
   dimension <- check_choice(dimension, c("cov", "grid", "all"))
-  g <- mash_part(m, "fitted_g", "m")
-  if (is.null(g[["Ulist"]])) abort("`m` has no mixture of patterns. Give a result of mash().")
+  g <- mash_check_fit(m)[["fitted_g"]]
+  if (is.null(g)) abort("`m` has no mixture of patterns. Give a result of mash().")
   if (dimension == "all") return(stats::setNames(g$pi, mash_component_names(g)))
   table <- matrix(if (g$usepointmass) g$pi[-1] else g$pi, length(g$Ulist),
                   dimnames = list(mash_fill_names(g$Ulist, "U"), seq_along(g$grid)))
@@ -66,15 +66,7 @@ get_estimated_pi <- function(m, dimension = c("cov", "grid", "all")) {
 }
 
 mash_part <- function(fit, name, arg = "a") {
-  if (!is.list(fit)) abort("`", arg, "` must be a fit, such as that of mash(), not ", describe(fit), ".")
-  fit[[name]]
-}
-
-mash_check_posterior <- function(m, arg = "m") {
-  if (!is.matrix(mash_part(m, "result", arg)[["lfsr"]])) {
-    abort("`", arg, "` has no posterior. Give a result of mash() with an `outputlevel` of 2 or more.")
-  }
-  m
+  check_fields(fit, "a fit, such as that of mash()", arg, NULL, result = is.list(fit$result))[[name]]
 }
 
 #' Significant tests of a mash fit
@@ -116,7 +108,7 @@ mash_significance <- function(m, conditions, sig_fn) {
   values <- sig_fn(m)
   if (is.null(values)) abort("`sig_fn` found nothing in `m`. For get_lfdr, fit with `output_lfdr = TRUE`.")
   values <- check_matrix(values, arg = "sig_fn(m)")
-  if (is.null(conditions)) conditions <- seq_len(ncol(values))
+  conditions <- conditions %||% seq_len(ncol(values))
   list(values = values, columns = mash_positions(conditions, ncol(values), colnames(values), "conditions", "condition"))
 }
 
@@ -142,7 +134,7 @@ mash_significance <- function(m, conditions, sig_fn) {
 #' round(get_pairwise_sharing_from_samples(fit, factor = 0), 2)
 #' @export
 get_pairwise_sharing <- function(m, factor = 0.5, lfsr_thresh = 0.05, FUN = identity) {
-  mash_sharing(get_pm(mash_check_posterior(m)), get_lfsr(m), factor, lfsr_thresh, FUN)
+  mash_sharing(get_pm(mash_check_posterior(m, "PosteriorMean")), get_lfsr(m), factor, lfsr_thresh, FUN)
 }
 
 #' @rdname get_pairwise_sharing

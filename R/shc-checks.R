@@ -32,7 +32,7 @@ shc_check_clustering <- function(metric, linkage, l, rcpp) {
     linkage <- "ward.D"
   }
   linkage <- check_choice(linkage, linkages)
-  list(metric = if (is.null(metric)) "euclidean" else metric, linkage = linkage,
+  list(metric = metric %||% "euclidean", linkage = linkage,
        l = if (identical(metric, "minkowski")) check_number(l, min = 0, open = TRUE),
        half_squared_height = half_squared_height, method = if (half_squared_height) "ward" else linkage,
        dist_method = if (!identical(metric, "cor")) metric)
@@ -101,6 +101,22 @@ shc_bare_tree <- function(tree) {
   list(merge = matrix(as.integer(tree$merge), ncol = 2), height = as.double(tree$height))
 }
 
-shc_check_fit <- function(obj) {
-  if (!inherits(obj, "shc")) abort("`obj` must be a result of shc(), not ", describe(obj), ".")
+shc_check_fit <- function(fit, arg = "obj") {
+  if (!is.list(fit) || !inherits(fit, "shc")) abort("`", arg, "` must be a result of shc(), not ", describe(fit), ".")
+  nodes <- NROW(fit$in_mat) - 1
+  by_node <- function(x, others, ...) has_shape(x, c(nodes, others), ...)
+  check_fields(
+    fit, "a result of shc()", arg,
+    c("in_mat", "in_args", "eigval_dat", "eigval_sim", "backvar", "nd_type", "ci_dat", "ci_sim", "p_emp", "p_norm",
+      "idx_hc", "hc_dat"),
+    in_mat = is.matrix(fit$in_mat) && is.numeric(fit$in_mat),
+    in_args = is.list(fit$in_args) && all(vapply(fit$in_args[c("alpha", "n_min", "n_sim")], has_shape, NA, 1)),
+    eigval_dat = by_node(fit$eigval_dat, ncol(fit$in_mat)), eigval_sim = by_node(fit$eigval_sim, ncol(fit$in_mat)),
+    backvar = by_node(fit$backvar, NULL), nd_type = by_node(fit$nd_type, NULL, is.character),
+    ci_dat = by_node(fit$ci_dat, NCOL(fit$ci_dat)), ci_sim = by_node(fit$ci_sim, c(fit$in_args$n_sim, NCOL(fit$ci_dat))),
+    p_emp = by_node(fit$p_emp, ncol(fit$ci_dat)), p_norm = by_node(fit$p_norm, ncol(fit$ci_dat)),
+    idx_hc = by_node(fit$idx_hc, 2, is.list),
+    hc_dat = is.list(fit$hc_dat) && by_node(fit$hc_dat$merge, 2) && by_node(fit$hc_dat$height, NULL) &&
+      has_shape(fit$hc_dat$order, nodes + 1)
+  )
 }

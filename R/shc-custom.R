@@ -6,7 +6,7 @@ shc_custom_metric <- function(vecmet, matmet, observed) {
   if (is.null(vecmet) && is.null(matmet)) return(NULL)
   if (!is.null(vecmet) && !is.null(matmet)) abort("Give only one of `vecmet` and `matmet`.")
   arg <- if (is.null(matmet)) "vecmet" else "matmet"
-  given <- if (is.null(matmet)) vecmet else matmet
+  given <- matmet %||% vecmet
   if (!is.function(given)) abort("`", arg, "` must be a function, not ", describe(given), ".")
 
   first <- TRUE

@@ -1,23 +1,18 @@
 # The four plots of diagnostic(). None uses R's random numbers.
 
-shc_background_plot <- function(fit, k) {
-  entries <- shc_entries(fit, k)
-  shown <- shc_thin(entries)
-  centre <- stats::median(entries)
-  spread <- c(sd = stats::sd(entries), mad = stats::mad(entries, centre))
-  inflated <- spread[["mad"]] > spread[["sd"]] && !isTRUE(fit$in_args$icovest %in% 2:3)
-  shc_density_plot(entries, shown, centre, spread[["mad"]]) +
-    shc_notes(shc_values("mean" = mean(entries), "median" = centre, "s.d." = spread[["sd"]], "MAD" = spread[["mad"]]),
-              paste(length(shown), "of", length(entries), "points shown"),
+shc_background_plot <- function(fit, k, entries) {
+  inflated <- entries$mad > entries$sd && !isTRUE(fit$in_args$icovest %in% 2:3)
+  shc_density_plot(entries$all, entries$shown, entries$median, entries$mad) +
+    shc_notes(shc_values("mean" = entries$mean, "median" = entries$median, "s.d." = entries$sd, "MAD" = entries$mad),
+              paste(length(entries$shown), "of", length(entries$all), "points shown"),
               if (inflated) "MAD > s.d.: the test can be anti-conservative") +
     ggplot2::labs(title = paste0("Distribution of Vectorized Data for K=", k), x = "Data")
 }
 
-shc_qq_plot <- function(fit, k) {
-  entries <- shc_entries(fit, k)
-  shown <- sort(shc_thin(entries))
+shc_qq_plot <- function(k, entries) {
+  shown <- sort(entries$shown)
   quarters <- 1:3 / 4
-  quartiles <- list(x = stats::qnorm(quarters), y = stats::quantile(entries, quarters, names = FALSE))
+  quartiles <- list(x = stats::qnorm(quarters), y = entries$quartiles)
   points <- new_table(list(x = stats::qnorm(stats::ppoints(length(shown))), y = shown))
   ggplot2::ggplot(points, ggplot2::aes(.data$x, .data$y)) +
     ggplot2::geom_abline(slope = 1, intercept = 0, colour = "grey50") +
@@ -25,16 +20,17 @@ shc_qq_plot <- function(fit, k) {
     ggplot2::annotate("point", quartiles$x, quartiles$y, shape = 3, size = 4, colour = "#FF1E66") +
     ggplot2::annotate("text", quartiles$x, quartiles$y, label = paste0(100 * quarters, "%"), hjust = -0.3, vjust = 1.5,
                       size = 3.2) +
-    shc_notes(shc_values("mean" = mean(entries), "s.d." = stats::sd(entries))) +
+    shc_notes(shc_values("mean" = entries$mean, "s.d." = entries$sd)) +
     ggplot2::labs(title = paste0("Robust Fit Gaussian Q-Q for K=", k), x = "Gaussian Q", y = "Data Q") +
     ggplot2::theme_bw()
 }
 
-shc_eigenvalue_plot <- function(fit, k) {
-  entries <- shc_entries(fit, k)
+shc_eigenvalue_plot <- function(fit, k, entries) {
   p <- ncol(fit$eigval_dat)
-  values <- new_table(list(x = rep(seq_len(p), 2), y = c(fit$eigval_dat[k, ], fit$eigval_sim[k, ]),
-                           source = factor(rep(c("sample", "null"), each = p), c("sample", "null"))))
+  # Past the number of rows both curves are flat.
+  at <- union(seq_len(min(p, nrow(fit$in_mat))), shc_thin(seq_len(p)))
+  values <- new_table(list(x = c(at, at), y = c(fit$eigval_dat[k, at], fit$eigval_sim[k, at]),
+                           source = factor(rep(c("sample", "null"), each = length(at)), c("sample", "null"))))
   floored <- !isTRUE(fit$in_args$icovest == 2)
   ggplot2::ggplot(values, ggplot2::aes(.data$x, .data$y, colour = .data$source)) +
     (if (floored) ggplot2::geom_hline(yintercept = fit$backvar[k], colour = "#096272", linetype = "dashed")) +
@@ -42,7 +38,7 @@ shc_eigenvalue_plot <- function(fit, k) {
     ggplot2::geom_point(size = 1) +
     ggplot2::scale_colour_manual(NULL, values = c(sample = "black", null = "red")) +
     shc_notes(if (floored) shc_values("bkgd var" = fit$backvar[k]),
-              if (stats::mad(entries) > stats::sd(entries)) "MAD > s.d.", right = TRUE) +
+              if (entries$mad > entries$sd) "MAD > s.d.", right = TRUE) +
     ggplot2::labs(title = paste0("Eigenvalues, K=", k), x = "Component #", y = "Eigenvalue") +
     ggplot2::theme_bw()
 }
@@ -69,7 +65,13 @@ shc_density_plot <- function(values, shown, centre, spread) {
     ggplot2::theme_bw()
 }
 
-shc_entries <- function(fit, k) as.double(fit$in_mat[unlist(fit$idx_hc[k, ]), ])
+# The pooled entries of a node's rows, and their summaries.
+shc_entries <- function(fit, k) {
+  all <- as.double(fit$in_mat[unlist(fit$idx_hc[k, ]), ])
+  quartiles <- stats::quantile(all, 1:3 / 4, names = FALSE)
+  list(all = all, shown = shc_thin(all), mean = mean(all), sd = stats::sd(all), quartiles = quartiles,
+       median = quartiles[2], mad = stats::mad(all, quartiles[2]))
+}
 
 shc_thin <- function(values, most = 5000) {
   if (length(values) > most) values[round(seq(1, length(values), length.out = most))] else values

@@ -32,6 +32,7 @@ diagnostic.default <- function(obj, K = 1, fname = NULL, ci_idx = 1, pty = "all"
 
 #' @export
 diagnostic.shc <- function(obj, K = 1, fname = NULL, ci_idx = 1, pty = "all", ...) {
+  shc_check_fit(obj)
   K <- check_numbers(K, min = 1, max = length(obj$nd_type))
   if (length(K) == 0 || any(K != round(K))) abort("`K` must hold one or more whole node numbers.")
   K <- as.integer(K)
@@ -43,24 +44,25 @@ diagnostic.shc <- function(obj, K = 1, fname = NULL, ci_idx = 1, pty = "all", ..
           "Choose another `K` or `pty`.")
   }
 
-  draw <- function(k, type) {
+  draw <- function(k, type, entries) {
     switch(type,
-      background = shc_background_plot(obj, k),
-      qq = shc_qq_plot(obj, k),
-      covest = shc_eigenvalue_plot(obj, k),
+      background = shc_background_plot(obj, k, entries),
+      qq = shc_qq_plot(k, entries),
+      covest = shc_eigenvalue_plot(obj, k, entries),
       pvalue = shc_null_plot(obj$ci_sim[k, , ci_idx], obj$ci_dat[k, ci_idx], obj$p_emp[k, ci_idx],
                              obj$p_norm[k, ci_idx], paste0("SHC Results for ci_idx=", ci_idx, ", K=", k))
     )
   }
   lone <- length(K) == 1 && length(types) == 1
-  if (lone && is.null(fname)) return(draw(K, types))
-  shc_write_pdf(if (is.null(fname)) "shc_diagnostic" else check_string(fname), function() {
+  if (lone && is.null(fname)) return(draw(K, types, shc_entries(obj, K)))
+  shc_write_pdf(check_string(fname %||% "shc_diagnostic", "fname"), function() {
     for (k in K) {
       if (!lone) {
         grid::grid.newpage()
         grid::grid.text(paste("K =", k), gp = grid::gpar(fontsize = 28))
       }
-      for (type in types) print(draw(k, type))
+      delayedAssign("entries", shc_entries(obj, k))
+      for (type in types) print(draw(k, type, entries))
     }
   })
 }

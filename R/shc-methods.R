@@ -16,12 +16,12 @@
 #' @name shc-methods
 #' @export
 print.traitwise_shc <- function(x, ...) {
-  args <- x$in_args
+  args <- shc_check_fit(x, "x")$in_args
   setting <- function(name, value = args[[name]]) paste0("    ", name, " = ", toString(value))
   writeLines(c(
     "", "shc object created using shc(..)", strrep("-", 32),
     "Clustering Parameters:",
-    setting("dissimilarity", if (is.null(args$metric)) "custom" else args$metric), setting("linkage"),
+    setting("dissimilarity", args$metric %||% "custom"), setting("linkage"),
     "Testing Parameters:",
     vapply(c("n_sim", "icovest", "ci", "null_alg", "n_min"), setting, ""), setting("FWER control", args$alpha < 1),
     if (args$alpha < 1) paste0("    ", c(setting("alpha"), setting("ci_idx"))), ""
@@ -36,7 +36,7 @@ summary.traitwise_shc <- function(object, ...) print(object)
 #' @rdname shc-methods
 #' @export
 as.data.frame.traitwise_shc <- function(x, row.names = NULL, optional = FALSE, ...) {
-  tests <- colnames(x$p_norm)
+  tests <- colnames(shc_check_fit(x, "x")$p_norm)
   untested <- x$nd_type %in% c("n_small", "no_test")
   per_test <- lapply(seq_along(tests), function(j) {
     columns <- list(ci_dat = x$ci_dat[, j], p_emp = replace(x$p_emp[, j], untested, NA),

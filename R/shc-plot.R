@@ -22,6 +22,7 @@
 #' @export
 plot.traitwise_shc <- function(x, groups = NULL, use_labs = TRUE, hang = -1, fwer = TRUE, alpha = NULL, ci_idx = NULL,
                                ci_emp = NULL, ...) {
+  shc_check_fit(x, "x")
   if (!is.null(groups)) shc_check_groups(groups, x$in_mat)
   use_labs <- check_flag(use_labs)
   layout <- shc_layout(x$hc_dat, check_number(hang))

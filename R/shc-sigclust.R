@@ -38,6 +38,12 @@ sigclust <- function(x, n_sim = 100, n_start = 1, icovest = 1, bkgd_pca = FALSE,
             class = c("traitwise_sigclust", "sigclust"))
 }
 
+sigclust_check_fit <- function(x) {
+  check_fields(x, "a result of sigclust()", "x", c("in_mat", "cluster", "ci_dat", "ci_sim", "p_emp", "p_norm"),
+               cluster = has_shape(x$cluster, NROW(x$in_mat)), ci_dat = has_shape(x$ci_dat, 1),
+               ci_sim = is.numeric(x$ci_sim), p_emp = has_shape(x$p_emp, 1), p_norm = has_shape(x$p_norm, 1))
+}
+
 sigclust_check_labels <- function(labels, x) {
   check_length(labels, nrow(x), per = "row of `x`")
   if (!is.atomic(labels) || !setequal(as.character(labels), c("1", "2"))) {
@@ -49,7 +55,7 @@ sigclust_check_labels <- function(labels, x) {
 
 #' @export
 print.traitwise_sigclust <- function(x, ...) {
-  settings <- vapply(x$in_args, format, "")
+  settings <- vapply(sigclust_check_fit(x)$in_args, format, "")
   writeLines(c(
     paste0("SigClust test of two clusters in ", nrow(x$in_mat), " observations of ", ncol(x$in_mat), " features"),
     paste0("    cluster sizes = ", toString(tabulate(x$cluster, 2))),
@@ -67,12 +73,13 @@ summary.traitwise_sigclust <- function(object, ...) print(object)
 
 #' @export
 plot.traitwise_sigclust <- function(x, ...) {
+  sigclust_check_fit(x)
   if (is.nan(x$ci_dat)) abort("The rows of the data are identical, so there is no null distribution to plot.")
   shc_null_plot(x$ci_sim, x$ci_dat, x$p_emp, x$p_norm, "SigClust Results")
 }
 
 #' @export
 as.data.frame.traitwise_sigclust <- function(x, row.names = NULL, optional = FALSE, ...) {
-  sizes <- tabulate(x$cluster, 2)
+  sizes <- tabulate(sigclust_check_fit(x)$cluster, 2)
   new_table(c(list(size_1 = sizes[1], size_2 = sizes[2]), unclass(x)[c("backvar", "ci_dat", "p_emp", "p_norm")]))
 }

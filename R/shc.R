@@ -98,7 +98,7 @@ shc <- function(x, metric = "euclidean", vecmet = NULL, matmet = NULL, linkage =
 
   dimnames(fit$p_emp) <- dimnames(fit$p_norm) <- list(NULL, tests)
   dim(fit$idx_hc) <- c(nrow(x) - 1L, 2L)
-  fit$hc_dat <- if (!is.null(tree)) tree else structure(class = "hclust", c(fit$hc_dat, list(
+  fit$hc_dat <- tree %||% structure(class = "hclust", c(fit$hc_dat, list(
     labels = rownames(x), method = clustering$method, call = quote(shc()),
     dist.method = if (is.null(custom)) clustering$dist_method else custom$method()
   )))

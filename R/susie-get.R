@@ -53,15 +53,19 @@ susie_get_posterior_samples <- function(susie_fit, num_samples) {
   fit <- susie_check_fit(susie_fit, c("alpha", "mu", "mu2"))
   draws <- check_count(num_samples, max = floor(.Machine$integer.max / ncol(fit$alpha)))
   unit <- susie_unscale(rep(1, ncol(fit$alpha)), fit)
-  b <- matrix(0, length(unit), draws, dimnames = list(colnames(fit$alpha)[seq_along(unit)], NULL))
+  check_room(2 * length(unit) * draws, "`num_samples`")
+  zeros <- function() matrix(0, length(unit), draws, dimnames = list(colnames(fit$alpha)[seq_along(unit)], NULL))
+  b <- zeros()
+  gamma <- zeros()
   for (effect in susie_present(fit)) {
     variant <- sample.int(ncol(fit$alpha), draws, replace = TRUE, prob = fit$alpha[effect, ])
     cells <- cbind(variant, seq_len(draws))[variant <= length(unit), , drop = FALSE]
     mean <- fit$mu[effect, cells[, 1]]
     sd <- sqrt(pmax(fit$mu2[effect, cells[, 1]] - mean^2, 0))
     b[cells] <- b[cells] + stats::rnorm(nrow(cells), mean, sd) * unit[cells[, 1]]
+    gamma[cells] <- b[cells] != 0
   }
-  list(b = b, gamma = (b != 0) + 0)
+  list(b = b, gamma = gamma)
 }
 
 #' @rdname susie_get_pip

@@ -26,9 +26,9 @@ NULL
 #' @rdname susie-methods
 #' @export
 print.traitwise_susie <- function(x, ...) {
-  count <- function(n, what) paste0(n, " ", what, if (n != 1) "s")
-  cat("SuSiE fit of ", count(length(x$pip), "variant"), ": ", if (x$converged) "converged" else "did not converge",
-      " in ", count(x$niter, "iteration"), ".\n", sep = "")
+  susie_check_fit(x, c("pip", "lbf", "converged", "niter"))
+  cat("SuSiE fit of ", counted(length(x$pip), "variant"), ": ", if (x$converged) "converged" else "did not converge",
+      " in ", counted(x$niter, "iteration"), ".\n", sep = "")
   if (isTRUE(x$n_estimated)) {
     cat(if (is.finite(x[["n"]])) paste0("Sample size estimated from the z-scores: ", signif(x[["n"]], 3), ".\n") else
       "The z-scores show no bend, so no sample size was needed.\n")
@@ -37,7 +37,7 @@ print.traitwise_susie <- function(x, ...) {
   if (NROW(x$ld_suspects) > 0) cat("At odds with the LD: ", first_few(x$ld_suspects$variant), ".\n", sep = "")
   sets <- x$sets
   if (is.null(sets)) return(invisible(x))
-  cat(count(length(sets$cs), "credible set"), " at ", 100 * sets$requested_coverage, "% coverage",
+  cat(counted(length(sets$cs), "credible set"), " at ", 100 * sets$requested_coverage, "% coverage",
       if (length(sets$cs) > 0) ":\n" else ".\n", sep = "")
   if (length(sets$cs) > 0) {
     leads <- susie_leads(x)
@@ -52,7 +52,7 @@ print.traitwise_susie <- function(x, ...) {
 #' @rdname susie-methods
 #' @export
 summary.traitwise_susie <- function(object, ...) {
-  sets <- object$sets
+  sets <- susie_check_fit(object, c("pip", "lbf"), "object")$sets
   if (is.null(sets)) abort("The fit has no credible sets to summarise. Fit it with a `coverage`.")
   by_pip <- order(object$pip, decreasing = TRUE)
   vars <- new_table(list(variable = by_pip, variable_prob = unname(object$pip[by_pip]),
@@ -82,6 +82,7 @@ print.traitwise_susie_summary <- function(x, ...) {
 #' @rdname susie-methods
 #' @export
 as.data.frame.traitwise_susie <- function(x, row.names = NULL, optional = FALSE, ...) {
+  susie_check_fit(x, c("pip", "alpha", "mu", "mu2"))
   columns <- list(index = seq_along(x$pip), variant = susie_labels(x), pip = x$pip,
                   cs = susie_membership(x, NA_integer_), mean = susie_get_posterior_mean(x),
                   sd = susie_get_posterior_sd(x))
@@ -91,13 +92,17 @@ as.data.frame.traitwise_susie <- function(x, row.names = NULL, optional = FALSE,
 #' @rdname susie-methods
 #' @importFrom stats coef
 #' @export
-coef.traitwise_susie <- function(object, ...) c(object$intercept, susie_coefficients(object))
+coef.traitwise_susie <- function(object, ...) {
+  coefficients <- susie_coefficients(susie_check_fit(object, c("alpha", "mu", "intercept")))
+  c(object$intercept, coefficients)
+}
 
 #' @rdname susie-methods
 #' @importFrom stats predict
 #' @export
 predict.traitwise_susie <- function(object, newx = NULL, type = c("response", "coefficients"), ...) {
   if ("newdata" %in% ...names()) abort("Give the new genotypes as `newx`, not `newdata`.")
+  susie_check_fit(object, c("pip", "alpha", "mu", "intercept"))
   if (check_choice(type, c("response", "coefficients")) == "coefficients") return(coef(object))
   if (is.null(newx)) {
     if (is.null(object$fitted)) abort("A fit to summary statistics has no fitted values. Give genotypes as `newx`.")
@@ -110,7 +115,7 @@ predict.traitwise_susie <- function(object, newx = NULL, type = c("response", "c
   if (is.na(object$intercept)) scores else object$intercept + scores
 }
 
-susie_labels <- function(fit) if (is.null(names(fit$pip))) as.character(seq_along(fit$pip)) else names(fit$pip)
+susie_labels <- function(fit) names(fit$pip) %||% as.character(seq_along(fit$pip))
 
 # The most probable variant of each set.
 susie_leads <- function(fit) vapply(fit$sets$cs, function(set) as.integer(set[which.max(fit$pip[set])]), 1L)

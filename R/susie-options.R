@@ -84,6 +84,7 @@ susie_init_coef <- function(coef_index, coef_value, p) {
   index <- susie_statistics(coef_index, "coef_index", min = 1, max = p)
   if (any(index != round(index))) abort("`coef_index` must hold whole numbers: the positions of variants.")
   value <- check_length(check_numbers(coef_value), length(index), "element of `coef_index`", arg = "coef_value")
+  check_room(3 * length(index) * p, "`p` and `coef_index`")
   alpha <- matrix(0, length(index), p)
   alpha[cbind(seq_along(index), index)] <- 1
   mu <- alpha * unname(value)

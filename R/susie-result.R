@@ -45,36 +45,3 @@ susie_add_intercept <- function(fit, X_colmeans, y_mean, variants, kept) {
   fit$intercept <- check_number(y_mean) - sum(means[kept] * susie_coefficients(fit))
   fit
 }
-
-# Ours or susieR's, with at least these fields.
-susie_check_fit <- function(fit, fields, arg = deparse(substitute(fit))) {
-  absent <- if (is.list(fit)) setdiff(fields, names(fit)) else fields
-  if (length(absent) > 0) {
-    abort("`", arg, "` must be a SuSiE fit, but it is ", describe(fit), " without `", absent[1], "`.")
-  }
-  for (field in intersect(fields, c("alpha", "mu", "mu2"))) {
-    name <- paste0(arg, "$", field)
-    check_dim(check_matrix(fit[[field]], arg = name), dim(fit$alpha), "as `alpha`", arg = name)
-  }
-  fit
-}
-
-# A matrix or vector of the fit, for the real variants alone.
-susie_without_null <- function(x, fit) {
-  if (!isTRUE(fit$null_index > 0)) return(x)
-  if (is.matrix(x)) x[, -fit$null_index, drop = FALSE] else x[-fit$null_index]
-}
-
-# The effects whose prior variance is above `prior_tol`, as a share of the trait's variance.
-susie_present <- function(fit, prior_tol = 1e-9) {
-  threshold <- check_number(prior_tol, min = 0) * if (is.null(fit[["var_y"]])) 1 else fit[["var_y"]]
-  which(rep_len(if (is.null(fit[["V"]])) TRUE else fit[["V"]] > threshold, nrow(fit$alpha)))
-}
-
-# A value for each column of the fit, on the scale of the prior, in the real variants' own units.
-susie_unscale <- function(values, fit) {
-  scale <- fit[["X_column_scale_factors"]]
-  susie_without_null(if (is.null(scale)) values else values / scale, fit)
-}
-
-susie_coefficients <- function(fit) susie_unscale(colSums(fit$alpha * fit$mu), fit)

@@ -78,7 +78,8 @@ susie_study <- function(z, bhat, shat, var_y, n) {
   if (!is.null(var_y)) var_y <- check_number(var_y, min = 0, open = TRUE)
   if (!is.null(z)) return(list(z = susie_z_scores(z), n = n, shat = NULL, arg = "z"))
   bhat <- susie_statistics(bhat, "bhat")
-  shat <- susie_statistics(shat, "shat", n = if (length(shat) != 1) length(bhat), min = 0, open = TRUE)
+  shat <- susie_statistics(shat, "shat", min = 0, open = TRUE)
+  if (length(shat) != 1) check_length(shat, length(bhat), "element of `bhat`")
   check_same_order(names(shat), names(bhat), "The names of `shat`", "`bhat`")
   list(z = susie_z_scores(bhat / shat, "bhat / shat"), n = n, var_y = var_y, arg = "bhat",
        shat = if (!is.null(var_y)) rep_len(shat, length(bhat)))
@@ -135,7 +136,7 @@ susie_z <- function(z, R, L = 10, n = NULL, residual_variance = NULL, ..., check
   if (is.null(residual_variance) && raw$report$inflation > 1) {
     susie_warn_inflated(raw$report$inflation, "The fit allows for this, so its credible sets are wider or fewer.")
   }
-  allowed <- if (is.null(residual_variance)) raw$report$inflation else residual_variance
+  allowed <- residual_variance %||% raw$report$inflation
   fit <- susie_checked_result(raw, options, z, ld$names, check_ld, allowed)
   fit$n <- raw$report$n
   fit$n_estimated <- is.null(n)

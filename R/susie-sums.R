@@ -118,7 +118,7 @@ univariate_regression <- function(X, y, Z = NULL, center = TRUE, scale = FALSE, 
   center <- check_flag(center)
   trait <- y[known] - if (center) mean(y[known]) else 0
   if (!is.null(Z)) {
-    Z <- check_matrix(if (is.null(dim(Z))) as.matrix(Z) else Z, arg = "Z")
+    Z <- check_matrix(if (is.numeric(Z)) as.matrix(Z) else Z, arg = "Z")
     check_dim(Z, c(length(y), ncol(Z)), "one row for each person")
     covariates <- base::scale(check_finite(Z[known, , drop = FALSE], arg = "Z"), center, FALSE)
     trait <- stats::.lm.fit(covariates, trait)$residuals

@@ -14,3 +14,12 @@ expect_thread_independent <- function(code) {
   testthat::expect_identical(results[[2]], results[[1]])
   testthat::expect_identical(results[[3]], results[[1]])
 }
+
+# With each of `fields` of `fit` in turn replaced by text or cut short, `read(fit)` must be refused by name.
+expect_damage_refused <- function(fit, fields, read) {
+  for (field in fields) {
+    for (value in list("text", if (length(fit[[field]]) > 2) c(fit[[field]])[-(1:2)] else character())) {
+      expect_refusal(read(`[[<-`(fit, field, value)), field)
+    }
+  }
+}

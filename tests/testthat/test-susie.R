@@ -151,6 +151,6 @@ test_that("bad input is refused by name", {
 test_that("EM drops the effects that are absent", {
   fit <- with(susie_example, susie(X, y, estimate_prior_method = "EM"))
   best <- with(susie_example, susie(X, y))
-  expect_equal(sum(fit$V > 0), sum(best$V > 0))
-  expect_equal(fit$pip, best$pip, tolerance = 0.01)
+  expect_equal(sum(fit$V > 0), length(best$sets$cs))
+  expect_equal(fit$sets$cs, best$sets$cs)
 })

@@ -1,9 +1,9 @@
-//! Scans of large arguments for `R/checks.R`, which R could only do with a temporary copy.
+//! What `R/checks.R` cannot do in R: scan a large argument without a copy, and ask whether a result will fit.
 
 use crate::convert::slice;
-use crate::run::Reply;
+use crate::run::{Failure, Reply};
 use extendr_api::prelude::*;
-use numeric::simd;
+use numeric::{memory, simd};
 
 // The position of the first NA, NaN or infinity of a double or integer vector; 0 if none.
 #[extendr]
@@ -16,7 +16,13 @@ fn rs_first_non_finite(x: Robj) -> Reply<f64> {
     Ok(index.map_or(0.0, |index| index as f64 + 1.0))
 }
 
+#[extendr]
+fn rs_require_memory(bytes: f64, from: &str) -> Reply<()> {
+    memory::require(bytes, "the result").map_err(|halt| Failure(format!("{halt} Its size follows from {from}.")))
+}
+
 extendr_module! {
     mod checks;
     fn rs_first_non_finite;
+    fn rs_require_memory;
 }

@@ -17,7 +17,7 @@ pub enum Error {
     #[error("A `gridmult` of {multiplier} would give {points} scales; the limit is 10000. Use a larger `gridmult`.")]
     GridTooFine { multiplier: f64, points: f64 },
     #[error(
-        "A likelihood is not a finite number. Check `Bhat`, `Shat` and the patterns for missing or extreme values."
+        "A likelihood is not a finite number. Check `Bhat`, `Shat`, `grid` and the patterns for missing or extreme values."
     )]
     NonFinite,
     #[error(transparent)]
