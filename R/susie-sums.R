@@ -64,10 +64,8 @@ susie_ss <- function(XtX, Xty, n, var_y = 1, ...) {
 }
 
 susie_check_semidefinite <- function(values, r_tol, arg) {
-  scale <- 1 / sqrt(pmax(diag(check_finite(values, arg = arg)), .Machine$double.xmin))
-  least <- min(eigen(t(values * scale) * scale, symmetric = TRUE, only.values = TRUE)$values)
-  if (least < -check_number(r_tol, min = 0)) {
-    abort("`", arg, "` is not positive semidefinite: its correlations have an eigenvalue of ", signif(least, 3),
+  if (!native(rs_susie_is_semidefinite(values, arg == "XtX", check_number(r_tol, min = 0)))) {
+    abort("`", arg, "` is not positive semidefinite: its correlations have an eigenvalue below -", format(r_tol),
           ". Compute it from one set of people, with no missing genotypes and no rounding.")
   }
 }

@@ -154,3 +154,13 @@ test_that("EM drops the effects that are absent", {
   expect_equal(sum(fit$V > 0), length(best$sets$cs))
   expect_equal(fit$sets$cs, best$sets$cs)
 })
+
+test_that("`check_input` allows singular LD, and negative eigenvalues down to `r_tol`", {
+  singular <- cor(susie_example$X[1:40, apply(susie_example$X[1:40, ], 2, sd) > 0])
+  fit <- function(R, ...) susie_rss(numeric(nrow(R)), R, 600, check_input = TRUE, ...)
+  expect_s3_class(fit(singular), "susie")
+  rounded <- round(singular, 2)
+  least <- min(eigen(rounded, only.values = TRUE)$values)
+  expect_s3_class(fit(rounded, r_tol = -1.01 * least), "susie")
+  expect_refusal(fit(rounded, r_tol = -0.99 * least), "semidefinite")
+})

@@ -154,6 +154,21 @@ fn rs_susie_sufficient(x: List, y: Robj, standardize: bool) -> Reply {
 
 const DIAGNOSING: &str = "Checking the LD";
 
+// `x` is LD, or X'X if `sums`.
+#[extendr]
+fn rs_susie_is_semidefinite(x: Robj, sums: bool, tolerance: f64) -> Reply<bool> {
+    if sums {
+        let xtx = matrix::<f64>(&x)?;
+        return run(DIAGNOSING, 10.0 * xtx.len() as f64, |progress| {
+            diagnosis::is_semidefinite(&Symmetric::cross_products(xtx, "XtX", progress)?, tolerance, progress)
+        });
+    }
+    let ld = LdInput::new(&x)?;
+    run(DIAGNOSING, 20.0 * ld.work(), |progress| {
+        diagnosis::is_semidefinite(&ld.open("R", progress)?, tolerance, progress)
+    })
+}
+
 #[extendr]
 fn rs_susie_estimate_s(ld: Robj, z: Robj, n: f64, zero_below: f64, method: &str) -> Reply {
     let (ld, z, options) = (LdInput::new(&ld)?, slice::<f64>(&z)?, diagnosis::Options { n, zero_below });
@@ -195,5 +210,6 @@ extendr_module! {
     fn rs_susie_marginals;
     fn rs_susie_sufficient;
     fn rs_susie_estimate_s;
+    fn rs_susie_is_semidefinite;
     fn rs_susie_krige;
 }

@@ -95,6 +95,11 @@ pub(super) fn stripe_ranges(order: usize) -> Vec<std::ops::Range<usize>> {
     (0..order.div_ceil(STRIPE)).rev().map(|k| order.saturating_sub((k + 1) * STRIPE)..order - k * STRIPE).collect()
 }
 
+/// Whether (1 − s)R + sI is positive definite.
+pub(super) fn is_definite(ld: &dyn Correlation, s: f64, progress: &Progress) -> Result<bool, Halt> {
+    Ok(Factor::new(copy(ld, s, progress)?, progress)?.is_some())
+}
+
 /// `None` if (1 − s)R + sI is not positive definite.
 pub(super) fn precision(
     ld: &dyn Correlation,

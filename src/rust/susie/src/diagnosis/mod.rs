@@ -69,6 +69,12 @@ struct Precision {
     times_z: Vec<f64>,
 }
 
+/// Whether no eigenvalue of the LD is below −`tolerance`, give or take rounding.
+pub fn is_semidefinite(ld: &dyn Correlation, tolerance: f64, progress: &Progress) -> Result<bool, Error> {
+    let shift = tolerance + 64.0 * f64::EPSILON * ld.variants() as f64;
+    Ok(dense::is_definite(ld, shift / (1.0 + shift), progress)?)
+}
+
 /// The s that minimises a loss.
 fn best_s(loss: impl Fn(f64) -> f64) -> f64 {
     minimise(|log_s| loss(log_s.exp()), SMALLEST.ln(), 0.0, 1e-6).0.exp()
