@@ -44,8 +44,8 @@ effect_matrices <- function(sumstats, reference = NULL, region = NULL, missing =
 # The reference's `variants`, and `studies`: each has its `name`, its `traits` (or NULL), their
 # `columns`' names, and `rows`, a list of `reference_row` (increasing), `trait` (a number) and `fields`.
 effects_align <- function(sumstats, reference, settings, fields = c("beta", "standard_error", "n")) {
-  lone <- !is.list(sumstats) || is.data.frame(sumstats)
-  inputs <- if (lone) list(trait1 = sumstats) else effects_check_names(sumstats)
+  inputs <- effects_inputs(sumstats)
+  lone <- attr(inputs, "lone")
   if (!is.null(reference)) reference <- as_reference(reference)
   needs <- if (any(c("p_value", "neg_log_10_p_value") %in% fields)) "all" else "effects"
   studies <- lapply(names(inputs), function(name) {
@@ -67,12 +67,14 @@ effects_align <- function(sumstats, reference, settings, fields = c("beta", "sta
   list(variants = reference$variants, studies = studies)
 }
 
-effects_check_names <- function(inputs) {
+# A named list, whose attribute `lone` tells whether the user gave a single input.
+effects_inputs <- function(inputs) {
+  if (!is.list(inputs) || is.data.frame(inputs)) return(structure(list(trait1 = inputs), lone = TRUE))
   names <- names(inputs)
   if (length(inputs) == 0 || is.null(names) || anyNA(names) || !all(nzchar(names)) || anyDuplicated(names)) {
     abort("Each element of `sumstats` needs a name of its own, as in `list(ldl = ..., heart = ...)`.")
   }
-  inputs
+  structure(inputs, lone = FALSE)
 }
 
 # Begins the errors, warnings and messages of `code` with the input's `name`, unless that is NULL.

@@ -81,10 +81,12 @@ harmonize_settings <- function(by = "auto", palindromic = "infer", ...) {
 
 # The kept rows' `source_row` and `reference_row`, the places among them that are `swapped`, and each
 # `dropped_row` with its `reason`. `x` is from `as_sumstats()` and `reference` from `as_reference()`.
-harmonize_rows <- function(x, reference, settings, own_reference = FALSE) {
+# With `quiet`, there is a message only if rows are dropped.
+harmonize_rows <- function(x, reference, settings, own_reference = FALSE, quiet = FALSE) {
   settings <- c(settings, repeats = reference$repeats, own_reference = own_reference)
   matched <- native(rs_harmonize(x, reference$variants, reference$bed, settings))
   harmonize_diagnose(matched, x, reference$variants, settings$by)
+  if (quiet && length(matched$reason) == 0) return(matched)
   message("Kept ", count_text(length(matched$source_row)), " of ", counted(nrow(x), "row"), " (",
           count_text(length(matched$swapped)), " swapped, ", count_text(matched$flipped), " strand-flipped).",
           if (length(matched$reason)) paste0(" Dropped: ", harmonize_reason_counts(matched), "."))

@@ -28,7 +28,8 @@ as_ld <- function(R, variants, n = NA) {
 }
 
 # The `layout` and `storage` of a bare matrix or list of blocks, which must have `size` variants.
-ld_import <- function(R, size, labels = NULL, arg = "R", size_arg = "variants") {
+# With `in_place`, dense `blocks` are checked but not copied.
+ld_import <- function(R, size, labels = NULL, arg = "R", size_arg = "variants", in_place = FALSE) {
   layout <- if (isS4(R) && inherits(R, "sparseMatrix")) "sparse" else if (is.list(R) && !is.object(R)) "block" else "dense"
   if (inherits(R, "ld")) abort("`", arg, "` is an `ld` object already. Choose variants from it with `ld_matrix()`.")
   blocks <- switch(layout, sparse = list(R), dense = list(check_matrix(R, arg = arg)),
@@ -47,6 +48,8 @@ ld_import <- function(R, size, labels = NULL, arg = "R", size_arg = "variants") 
     for (class in c("CsparseMatrix", "generalMatrix", "dMatrix")) R <- methods::as(R, class)
     slots <- function(matrix) list(p = matrix@p, i = matrix@i, x = matrix@x)
     native(rs_ld_from_sparse(slots(R), slots(Matrix::t(R))))
+  } else if (in_place) {
+    list(storage = list(blocks = blocks), negative = native(rs_ld_check_blocks(blocks)))
   } else {
     native(rs_ld_from_blocks(blocks, layout == "dense", if (layout == "dense") labels))
   }

@@ -66,13 +66,18 @@ ld_matrix <- function(x, variants = NULL, region = NULL, window_kb = NULL, windo
     check_dense_size(nrow(table), "Give `window_kb`, `window_cm`, `blocks` or a `region`.")
     list(layout = "dense", labels = variant_labels(table))
   }
+  computed <- ld_compute(bed, chosen, samples, shape)
+  table$effect_allele_frequency <- computed$frequency
+  new_ld(table, n, shape$layout, computed$storage)
+}
+
+ld_compute <- function(bed, chosen, samples, shape) {
   computed <- native(rs_ld_compute(bed, chosen$rows, chosen$swapped, samples, shape))
   if (computed$constant > 0) {
     warn("There is no variation in ", counted(computed$constant, "variant"), " among these samples. Their ",
          "correlation with all others is set to 0.")
   }
-  table$effect_allele_frequency <- computed$frequency
-  new_ld(table, n, shape$layout, computed$storage)
+  computed
 }
 
 # The chosen `rows` of `all`, and whether each has its alleles `swapped`.

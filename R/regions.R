@@ -70,12 +70,16 @@ read_bed_regions <- function(path) {
   new_regions(columns[[1]][kept], start[kept] + 1, end[kept], source)
 }
 
-# For each variant, the last-starting of `regions` that contains it, or NA.
-assign_regions <- function(variants, regions) {
+check_positions <- function(variants) {
   if (nrow(variants) > 0 && is.na(variants$base_pair_location[1]) && all(is.na(variants$base_pair_location))) {
     abort("The variants have no positions, so they cannot be placed in regions. ",
           "Use `harmonize()` with a reference that has them.")
   }
+}
+
+# For each variant, the last-starting of `regions` that contains it, or NA.
+assign_regions <- function(variants, regions) {
+  check_positions(variants)
   chromosomes <- unique(regions$chromosome)
   numbered <- list(chromosome = match(regions$chromosome, chromosomes), start = regions$start, end = regions$end)
   native(rs_assign_regions(numbered, match(variants$chromosome, chromosomes), variants$base_pair_location))

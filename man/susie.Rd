@@ -65,8 +65,8 @@ its starting value?}
 \item{estimate_prior_method}{A string. \code{"optim"} maximises each effect's Bayes factor, \code{"EM"} takes
 one step towards that in each iteration, and \code{"simple"} chooses between the starting value and 0.}
 
-\item{check_null_threshold}{A number: under \code{"optim"} and \code{"simple"}, an effect is dropped unless
-its log Bayes factor exceeds this.}
+\item{check_null_threshold}{A number: where the prior variance is estimated, an effect is dropped
+unless its log Bayes factor exceeds this.}
 
 \item{prior_tol}{A number: effects whose prior variance is at most this share of the trait's
 variance count as absent.}

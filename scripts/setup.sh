@@ -3,14 +3,14 @@
 # Elsewhere it says what to install. Usage: setup.sh install|demo|test|develop|site
 set -eu
 
-packages="cli data.table ggplot2 R.utils BiocParallel"
+packages="cli data.table ggplot2 withr BiocParallel"
 programs="cc make Rscript"
 case $1 in demo | test | develop | site)
   packages="$packages knitr rmarkdown"
   programs="$programs pandoc" ;;
 esac
 case $1 in test | develop | site)
-  packages="$packages batchtools callr GenomicRanges Matrix SummarizedExperiment testthat withr" ;;
+  packages="$packages batchtools callr GenomicRanges Matrix SummarizedExperiment testthat" ;;
 esac
 case $1 in
   develop) packages="$packages lintr roxygen2"; programs="$programs git qpdf xz" ;;

@@ -6,8 +6,10 @@ mod files;
 mod hyprcoloc;
 mod mash;
 mod run;
+mod scan;
 mod shc;
 mod susie;
+mod viprs;
 
 use extendr_api::prelude::*;
 
@@ -18,6 +20,8 @@ extendr_module! {
     use mash;
     use hyprcoloc;
     use run;
+    use scan;
     use shc;
     use susie;
+    use viprs;
 }

@@ -5,5 +5,6 @@ pub mod alleles;
 pub mod fields;
 pub mod gzip;
 pub mod harmonize;
+pub mod loci;
 pub mod regions;
 pub mod table;

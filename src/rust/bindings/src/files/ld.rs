@@ -107,6 +107,14 @@ fn rs_ld_from_blocks(blocks: List, dense: bool, labels: Robj) -> Reply {
     Ok(list!(storage = storage, negative = negative))
 }
 
+// Whether any value is negative.
+#[extendr]
+fn rs_ld_check_blocks(blocks: List) -> Reply<bool> {
+    let blocks: Vec<Robj> = blocks.values().collect();
+    let blocks = blocks.iter().map(slice::<f64>).collect::<Reply<Vec<_>>>()?;
+    run("LD", blocks.iter().map(|block| block.len() as f64).sum(), |progress| import::check_blocks(&blocks, progress))
+}
+
 fn compressed(slots: &Fields) -> Reply<import::Compressed<'_>> {
     Ok(import::Compressed {
         starts: slice(slots.raw("p")?)?,
@@ -128,5 +136,6 @@ extendr_module! {
     fn rs_ld_compute;
     fn rs_ld_cut;
     fn rs_ld_from_blocks;
+    fn rs_ld_check_blocks;
     fn rs_ld_from_sparse;
 }

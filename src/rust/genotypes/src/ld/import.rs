@@ -46,10 +46,19 @@ fn check(k: usize, j: usize, r: f64, mirrored: f64) -> Result<(), Error> {
 
 /// Fills `band`, which is [`Band::blocks`] of the square `blocks`. Tells whether any value is negative.
 pub fn blocks(blocks: &[&[f64]], band: &Band, values: Values, progress: &Progress) -> Result<bool, Error> {
-    with_values!(values => blocks_as(blocks, band, values, progress))
+    with_values!(values => blocks_as(blocks, Some((band, values)), progress))
 }
 
-fn blocks_as<T: Value>(blocks: &[&[f64]], band: &Band, values: &mut [T], progress: &Progress) -> Result<bool, Error> {
+/// As [`blocks`], for a method that reads them where they lie.
+pub fn check_blocks(blocks: &[&[f64]], progress: &Progress) -> Result<bool, Error> {
+    blocks_as::<f32>(blocks, None, progress)
+}
+
+fn blocks_as<T: Value>(
+    blocks: &[&[f64]],
+    target: Option<(&Band, &mut [T])>,
+    progress: &Progress,
+) -> Result<bool, Error> {
     const STRIP: usize = 32;
     let (mut sources, mut strips, mut start) = (Vec::new(), Vec::new(), 0);
     for &block in blocks {
@@ -60,34 +69,44 @@ fn blocks_as<T: Value>(blocks: &[&[f64]], band: &Band, values: &mut [T], progres
         }
         start += size;
     }
-    progress.start(band.size());
-    let tasks = band.split(values, strips).into_iter().zip(sources);
+    progress.start(start);
+    let parts = target.map(|(band, values)| band.split(values, strips.clone())).into_iter().flatten();
+    let outs = parts.map(|(_, out)| Some(out)).chain(std::iter::repeat_with(|| None));
+    let tasks = strips.iter().zip(outs).zip(sources);
     // Every strip runs, so that the fault reported is the first on any number of threads.
-    let outcomes = parallel::try_map_with(tasks, Vec::new, |mirror, ((rows, out), (block, start, size))| {
-        let top = rows.start - start;
-        mirror.resize(rows.len() * size, 0.0);
-        for (k, column) in block.chunks_exact(size).enumerate() {
-            column[top..top + rows.len()].iter().enumerate().for_each(|(i, &r)| mirror[i * size + k] = r);
-        }
-        let lines = block[top * size..].chunks(size).zip(mirror.chunks(size)).zip(out.chunks_mut(size));
-        let outcome = lines.enumerate().try_fold(false, |seen, (i, ((line, mirror), out))| {
-            let (mut sound, mut negative) = (true, seen);
-            vectorized! {
-                for ((&r, &mirrored), out) in line.iter().zip(mirror).zip(out.iter_mut()) {
-                    sound &= plausible(r, mirrored);
-                    negative |= r < 0.0;
-                    *out = T::of(repaired(r, mirrored));
+    let outcomes = parallel::try_map_with(
+        tasks,
+        || (vec![], vec![]),
+        |(mirror, unwanted), ((rows, out), (block, start, size))| {
+            let top = rows.start - start;
+            mirror.resize(rows.len() * size, 0.0);
+            let out = out.unwrap_or_else(|| {
+                unwanted.resize(mirror.len(), T::of(0.0));
+                unwanted
+            });
+            for (k, column) in block.chunks_exact(size).enumerate() {
+                column[top..top + rows.len()].iter().enumerate().for_each(|(i, &r)| mirror[i * size + k] = r);
+            }
+            let lines = block[top * size..].chunks(size).zip(mirror.chunks(size)).zip(out.chunks_mut(size));
+            let outcome = lines.enumerate().try_fold(false, |seen, (i, ((line, mirror), out))| {
+                let (mut sound, mut negative) = (true, seen);
+                vectorized! {
+                    for ((&r, &mirrored), out) in line.iter().zip(mirror).zip(out.iter_mut()) {
+                        sound &= plausible(r, mirrored);
+                        negative |= r < 0.0;
+                        *out = T::of(repaired(r, mirrored));
+                    }
                 }
-            }
-            let j = top + i;
-            for k in if sound { j..j + 1 } else { 0..size } {
-                check(start + k, start + j, line[k], mirror[k])?;
-            }
-            out[j] = T::of(1.0);
-            Ok::<_, Error>(negative)
-        });
-        progress.advance(rows.len()).map(|()| outcome)
-    })?;
+                let j = top + i;
+                for k in if sound { j..j + 1 } else { 0..size } {
+                    check(start + k, start + j, line[k], mirror[k])?;
+                }
+                out[j] = T::of(1.0);
+                Ok::<_, Error>(negative)
+            });
+            progress.advance(rows.len()).map(|()| outcome)
+        },
+    )?;
     outcomes.into_iter().try_fold(false, |negative, outcome| Ok(negative | outcome?))
 }
 

@@ -1,0 +1,50 @@
+# A scan's finished loci on disk: one file each, named by a hash of all that its result depends on.
+# They are a cache. Another version of the package has other names, and so computes afresh.
+
+checkpoint_open <- function(checkpoint, job, reference) {
+  dir.create(check_string(checkpoint), showWarnings = FALSE, recursive = TRUE)
+  if (!dir.exists(checkpoint) || file.access(checkpoint, 2) != 0) {
+    abort("`checkpoint` must be a directory that can be written to, and ", quoted(checkpoint), " is not.")
+  }
+  source <- if (inherits(reference, "plink")) {
+    list(reference$bed, as.list(file.info(reference$bed$paths, extra_cols = FALSE)[c("size", "mtime")]))
+  } else if (inherits(reference, "ld")) {
+    reference$storage
+  }
+  context <- list(job[c("name", "method", "arguments")], source, as.character(getNamespaceVersion("traitwise")))
+  list(directory = normalizePath(checkpoint), context = fingerprint(context))
+}
+
+checkpoint_file <- function(store, effects) {
+  file.path(store$directory, paste0(fingerprint(list(store$context, effects)), ".rds"))
+}
+
+# The outcome, or NULL if it is absent or damaged.
+checkpoint_read <- function(file) {
+  if (is.null(file) || !file.exists(file)) return(NULL)
+  tryCatch({
+    saved <- readRDS(file)
+    if (identical(saved$hash, fingerprint(list(basename(file), saved$outcome)))) unserialize(saved$outcome)
+  }, error = function(error) NULL, warning = function(warning) NULL)
+}
+
+checkpoint_write <- function(file, outcome) {
+  if (is.null(file) || outcome$status == "failed") return(invisible())
+  bytes <- serialize(outcome, NULL)
+  write_atomically(file, function(path) saveRDS(list(hash = fingerprint(list(basename(file), bytes)), outcome = bytes), path))
+}
+
+# A full disk must not lose the results that are in memory.
+checkpoint_keep <- function(file, outcome, only_if_absent = FALSE) {
+  if (only_if_absent && !is.null(checkpoint_read(file))) return(invisible())
+  tryCatch(checkpoint_write(file, outcome), traitwise_error = function(error) warn(conditionMessage(error)))
+}
+
+# A hash of the content of `x` that is the same in every session. A function counts by its code.
+fingerprint <- function(x) {
+  if (is.function(x)) x <- deparse(x, control = c("keepNA", "keepInteger", "niceNames", "digits17"))
+  is_plain <- !isS4(x) && typeof(x) %in% c("list", "double", "integer", "raw")
+  content <- if (!is_plain) x else if (is.list(x)) vapply(unname(unclass(x)), fingerprint, "") else native(rs_hash(x))
+  # Version 2 writes compact vectors in full. Its first 14 bytes name the version of R.
+  native(rs_hash(serialize(list(typeof(x), content, if (is_plain) attributes(x)), NULL, version = 2)[-(1:14)]))
+}

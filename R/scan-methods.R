@@ -1,0 +1,60 @@
+#' Summarise, plot and convert a scan
+#'
+#' @param x,object A result of [scan_loci()], or some of its rows.
+#' @param y String: the numeric column to plot along the genome. By default `posterior_prob`, `pip`, or the first.
+#' @param ... Unused.
+#' @return `summary()` gives a data frame with a row for each locus: its place, its status and its number of `rows`.
+#'   `plot()` gives a ggplot, with a point for each row. `as_granges()` gives a `GRanges` with the table's columns: a
+#'   row that has a `chromosome` and `base_pair_location` lies there, and any other spans its locus.
+#'   `as.data.frame()` gives the plain table.
+#' @name scan-methods
+#' @family scan
+#' @examples
+#' example <- function(file) system.file("extdata", file, package = "traitwise")
+#' found <- scan_loci(list(ldl = example("ldl.fastGWA.gz"), heart = example("heart.tsv.gz")), "hyprcoloc")
+#' summary(found)
+#' plot(found)
+NULL
+
+#' @rdname scan-methods
+#' @export
+summary.traitwise_scan <- function(object, ...) {
+  if (is.null(attr(object, "loci"))) return(summary(as.data.frame(object), ...))
+  loci <- attr(object, "loci")
+  status <- attr(object, "status")
+  new_table(c(loci, status[2:3], list(rows = tabulate(match(object$locus, loci$locus), nrow(loci))), status[4]))
+}
+
+#' @rdname scan-methods
+#' @export
+as.data.frame.traitwise_scan <- function(x, ...) new_table(.subset(x, names(x)))
+
+scan_check <- function(x, arg = deparse(substitute(x))) {
+  if (!is.data.frame(x) || is.null(attr(x, "loci")) || !all(x[["locus"]] %in% attr(x, "loci")$locus)) {
+    abort("`", arg, "` must be a result of `scan_loci()`, or some of its rows with all of its columns.")
+  }
+  x
+}
+
+# Each row's `chromosome`, `start` and `end`.
+scan_places <- function(x) {
+  places <- attr(scan_check(x), "loci")
+  places <- lapply(places[-1], `[`, match(x$locus, places$locus))
+  own <- which(!is.na(x[["chromosome"]]) & !is.na(x[["base_pair_location"]]))
+  places$chromosome[own] <- as.character(x[["chromosome"]][own])
+  places$start[own] <- places$end[own] <- x[["base_pair_location"]][own]
+  places
+}
+
+#' @rdname scan-methods
+#' @export
+as_granges <- function(x) {
+  places <- scan_places(x)
+  if (!requireNamespace("GenomicRanges", quietly = TRUE)) abort("`as_granges()` needs the GenomicRanges package. Install it.")
+  reserved <- c("seqnames", "ranges", "strand", "seqlevels", "seqlengths", "isCircular", "start", "end", "width", "element")
+  columns <- as.data.frame(x)
+  names(columns) <- utils::tail(make.unique(c(reserved, names(columns))), ncol(columns))
+  ranges <- GenomicRanges::makeGRangesFromDataFrame(new_table(places))
+  GenomicRanges::mcols(ranges) <- columns
+  ranges
+}

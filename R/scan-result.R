@@ -1,0 +1,45 @@
+# From the loci's outcomes to a scan's table.
+
+scan_result <- function(outcomes, loci, job) {
+  outcomes <- scan_check_columns(outcomes)
+  field <- function(name, absent) vapply(outcomes, function(outcome) outcome[[name]] %||% absent, absent)
+  status <- new_table(list(locus = loci$locus, status = field("status", ""), n_variants = field("n_variants", 0L),
+                           message = field("message", NA_character_)))
+  failed <- which(status$status == "failed")
+  if (length(failed) > 0) {
+    warn(length(failed), " of ", nrow(status), " loci failed; see `attr(, \"status\")`. The first was ",
+         status$locus[failed[1]], ": ", status$message[failed[1]])
+  }
+  warned <- sum(status$status == "ok" & !is.na(status$message))
+  if (warned > 0) message(warned, " of ", nrow(status), " loci gave warnings; see `attr(, \"status\")`.")
+
+  tables <- lapply(outcomes, `[[`, "rows")
+  rows <- do.call(rbind, c(tables, make.row.names = FALSE)) %||% scan_no_rows(job$name)
+  columns <- c(list(locus = rep(loci$locus, vapply(tables, NROW, 0L))), rows)
+  sets <- lapply(outcomes, `[[`, "sets")
+  structure(new_table(stats::setNames(columns, make.unique(names(columns)))), status = status, loci = loci,
+            sets = stats::setNames(sets, loci$locus), class = c("traitwise_scan", "data.frame"))
+}
+
+# Fails the loci whose columns are not those of the first result.
+scan_check_columns <- function(outcomes) {
+  columns <- lapply(outcomes, function(outcome) names(outcome$rows))
+  first <- Find(Negate(is.null), columns)
+  for (i in which(lengths(columns) > 0 & !vapply(columns, identical, NA, first))) {
+    outcomes[[i]] <- scan_failure(paste0("Its columns (", first_few(columns[[i]], 10), ") are not those of the first result (",
+                                         first_few(first, 10), ")."), outcomes[[i]]$n_variants)
+  }
+  outcomes
+}
+
+# The columns of a method that found nothing anywhere.
+scan_no_rows <- function(method) {
+  clusters <- list(iteration = double(), traits = character(), signals = character(), posterior_prob = double(),
+                   regional_prob = double(), candidate_snp = character(), posterior_explained_by_snp = double())
+  switch(method,
+    susie = list(trait = character(), cs = integer(), rsid = character(), chromosome = character(),
+                 base_pair_location = integer(), z = double(), pip = double(), min_abs_corr = double(), converged = logical()),
+    hyprcoloc = c(clusters[-3], list(dropped_trait = character())),
+    hyprcoloc_susie = clusters
+  )
+}

@@ -1,0 +1,127 @@
+# Running a scan's loci, in this process or on BiocParallel's workers.
+
+# NULL for this process.
+scan_check_workers <- function(BPPARAM) {
+  if (!inherits(BPPARAM, "BiocParallelParam")) {
+    abort("`BPPARAM` must come from BiocParallel, such as `MulticoreParam(4)`, not ", describe(BPPARAM), ".")
+  }
+  if (!inherits(BPPARAM, "SerialParam")) BPPARAM
+}
+
+# The outcome of each of `count` loci. `task_of(i)` is called only when locus i's turn comes.
+scan_run <- function(count, task_of, job, workers) {
+  outcomes <- vector("list", count)
+  pool <- if (!is.null(workers)) scan_pool(workers)
+  if (!is.null(pool)) on.exit(pool$close())
+  bar <- if (wants_progress() && count > 0) cli::cli_progress_bar("Scanning loci", total = count, current = FALSE)
+  waiting <- list()
+  bytes <- 0
+  for (i in seq_len(count)) {
+    task <- tryCatch(task_of(i), error = function(error) list(outcome = scan_failure(conditionMessage(error), NA)))
+    if (!is.null(task$outcome) || is.null(pool)) {
+      outcomes[[i]] <- task$outcome %||% scan_locus(task, job)
+    } else {
+      waiting[[as.character(i)]] <- task
+      bytes <- bytes + utils::object.size(task)
+    }
+    # Batches keep the tasks in memory under about a gigabyte.
+    if (length(waiting) > 0 && (i == count || length(waiting) >= pool$batch || bytes > 1e9)) {
+      outcomes[as.integer(names(waiting))] <- scan_on_workers(unname(waiting), job, pool)
+      waiting <- list()
+      bytes <- 0
+    }
+    if (!is.null(bar)) cli::cli_progress_update(id = bar, set = i - length(waiting))
+  }
+  outcomes
+}
+
+scan_failure <- function(message, n_variants) list(status = "failed", n_variants = as.integer(n_variants), message = message)
+
+# Computes one locus, wherever it runs, and keeps it in the checkpoint.
+scan_locus <- function(task, job) {
+  if (is.null(task)) return(NULL)
+  if (job$name == "function" && !"package:traitwise" %in% search() && in_worker()) attachNamespace("traitwise")
+  variants <- task$effects$variants
+  warnings <- character()
+  outcome <- tryCatch(
+    withCallingHandlers({
+      found <- scan_analyse(job, task$effects, if (job$uses_ld) scan_ld(task$ld, variants), task$locus)
+      c(list(status = if (is.null(found)) "skipped" else "ok", n_variants = nrow(variants),
+             message = if (length(warnings) > 0) paste(unique(warnings), collapse = "\n")), found)
+    }, warning = function(condition) {
+      warnings <<- c(warnings, conditionMessage(condition))
+      invokeRestart("muffleWarning")
+    }, message = function(condition) if (job$name != "function") invokeRestart("muffleMessage")),
+    error = function(error) scan_failure(conditionMessage(error), nrow(variants))
+  )
+  # A worker may not see the directory; `scan_on_workers()` then writes for it.
+  if (in_worker()) try(checkpoint_write(task$file, outcome), silent = TRUE) else checkpoint_keep(task$file, outcome)
+  outcome
+}
+
+# When a worker dies, BiocParallel loses the whole batch. So the unfinished tasks are run again in halves, until the one
+# that kills its worker is alone.
+scan_on_workers <- function(tasks, job, pool) {
+  # BiocParallel would run a lone task in this process.
+  outcomes <- pool$lapply(if (length(tasks) == 1) c(tasks, list(NULL)) else tasks, scan_locus, job = job)[seq_along(tasks)]
+  if (!is.null(outcomes)) {
+    for (i in seq_along(tasks)) checkpoint_keep(tasks[[i]]$file, outcomes[[i]], only_if_absent = TRUE)
+    return(outcomes)
+  }
+  if (is.null(pool$lapply(list(NULL, NULL), scan_locus, job = job))) {
+    abort("The workers of `BPPARAM` cannot run a scan (", pool$last_error(), "). Check that they start, and have traitwise.")
+  }
+  if (length(tasks) == 1) {
+    return(list(scan_failure("Its worker died, perhaps for lack of memory or time.", nrow(tasks[[1]]$effects$variants))))
+  }
+  outcomes <- lapply(tasks, function(task) checkpoint_read(task$file))
+  unfinished <- which(vapply(outcomes, is.null, NA))
+  for (half in split(unfinished, seq_along(unfinished) > length(unfinished) / 2)) {
+    outcomes[half] <- scan_on_workers(tasks[half], job, pool)
+  }
+  outcomes
+}
+
+# Workers that are started once, and afresh after a death. `lapply()` gives NULL if they fail.
+scan_pool <- function(given) {
+  scheduled <- inherits(given, "BatchtoolsParam")
+  # The user's own running workers serve until one dies; otherwise only copies are started.
+  running <- if (BiocParallel::bpisup(given)) given
+  started <- FALSE
+  problem <- NULL
+  close <- function() {
+    if (started) scan_stop_workers(running)
+    running <<- NULL
+    started <<- FALSE
+  }
+  apply <- function(tasks, fun, ...) {
+    tryCatch({
+      if (is.null(running)) {
+        running <<- scan_unstarted_copy(given)
+        started <<- TRUE
+        BiocParallel::bpstart(running)
+      }
+      BiocParallel::bplapply(tasks, fun, ..., BPPARAM = running)
+    }, error = function(error) {
+      problem <<- conditionMessage(error)
+      close()
+      NULL
+    })
+  }
+  # A scheduler's queue is best joined once.
+  list(lapply = apply, close = close, last_error = function() problem,
+       batch = if (scheduled) Inf else 16 * BiocParallel::bpnworkers(given))
+}
+
+scan_unstarted_copy <- function(given) {
+  copy <- given$copy()
+  if (inherits(copy, "SnowParam")) copy$cluster <- BiocParallel::bpbackend(BiocParallel::SnowParam(1))
+  copy
+}
+
+scan_stop_workers <- function(workers) {
+  if (inherits(try(BiocParallel::bpstop(workers), silent = TRUE), "try-error") && inherits(workers, "SnowParam")) {
+    # `bpstop()` gives up at the dead worker; the others end when their connections close.
+    for (node in BiocParallel::bpbackend(workers)) try(close(node$con), silent = TRUE)
+  }
+}

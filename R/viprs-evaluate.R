@@ -1,0 +1,62 @@
+#' The accuracy of a polygenic score, from summary statistics
+#'
+#' R-squared in a test sample, from that sample's summary statistics and LD. Variants that are missing on either side
+#' count as having the weight 0.
+#'
+#' @param weights A fit from [viprs()], which is matched to `sumstats` by variant and allele if both have alleles, and
+#'   otherwise by row. Or standardised weights for the rows of `sumstats`: a numeric vector, or a matrix with a column
+#'   for each score.
+#' @param sumstats The test sample's statistics, as in [viprs()].
+#' @param type String. `"correlation"` is the squared correlation of score and trait. `"explained"` is the share of
+#'   variance that the score explains as it stands: it also punishes a wrong scale, and can be negative.
+#' @inheritParams viprs
+#' @return A number for each score. It is `NA`, with a warning, if the LD gives the score no positive variance.
+#' @family viprs
+#' @export
+#' @examples
+#' study <- function(trait) data.frame(beta = test.betas[, trait], standard_error = test.ses[, trait], n = 10000)
+#' prs_r2(viprs(study(1), test.ld), study(2), test.ld)
+prs_r2 <- function(weights, sumstats, ld, type = c("correlation", "explained"), n = NULL) {
+  type <- check_choice(type, c("correlation", "explained"))
+  data <- viprs_data(sumstats, ld, n)
+  viprs_r2(viprs_test_weights(weights, data), data, viprs_ld(ld, data))[[type]]
+}
+
+# A matrix with a row for each row of the test statistics.
+viprs_test_weights <- function(weights, data) {
+  rows <- length(data$n)
+  if (inherits(weights, "viprs")) {
+    has_alleles <- function(variants) all(c("effect_allele", "other_allele") %in% names(variants))
+    if (!identical(weights$variants, data$variants) && has_alleles(weights$variants) && has_alleles(data$variants)) {
+      # A row that cannot be used is no part of the score, and must not make its twin ambiguous.
+      tested <- which(data$matches != 0)
+      table <- c(weights$variants, list(beta = weights$effect, standard_error = ifelse(weights$used, 1, NA)))
+      matches <- viprs_matches(new_table(table), data$variants[tested, ], "weights")
+      aligned <- numeric(rows)
+      aligned[tested[abs(matches)]] <- (sign(matches) * weights$effect)[matches != 0]
+      return(matrix(aligned))
+    }
+    check_same_order(weights$variants$rsid, data$variants$rsid, "The rsids of `weights`", "`sumstats`")
+    weights <- weights$effect
+  }
+  table <- check_matrix(if (is.numeric(weights) && !is.matrix(weights)) as.matrix(weights) else weights, arg = "weights")
+  if (nrow(table) != rows) {
+    abort("`weights` has ", nrow(table), " variants, but `sumstats` has ", rows, " rows. Give a weight for each row.")
+  }
+  check_same_order(rownames(table), data$variants$rsid, "The names of `weights`", "`sumstats`")
+  check_finite(table, arg = "weights")
+}
+
+# Both kinds of R-squared, for each column of `weights`.
+viprs_r2 <- function(weights, data, ld) {
+  found <- native(rs_viprs_agreement(data, ld, weights))
+  variance <- stats::setNames(found$variance, colnames(weights))
+  empty <- variance <= 0
+  empty[empty] <- colSums(weights[data$matches != 0, empty, drop = FALSE] != 0) == 0
+  if (any(variance <= 0 & !empty)) {
+    warn("The score has no positive variance under `ld`, which is thus not positive definite, so its R-squared is NA. ",
+         "Use LD in blocks, without thresholding.")
+    variance[variance <= 0 & !empty] <- NA
+  }
+  list(correlation = replace(found$covariance^2 / variance, empty, 0), explained = 2 * found$covariance - variance)
+}

@@ -1,0 +1,83 @@
+# The arguments of the polygenic-score calls, checked and put as Rust takes them.
+
+viprs_settings <- function(annotated, components = 1, shrink = 0.25, guard = TRUE, pi = NULL, tau = NULL,
+                           residual_variance = 1, annotation_model = "loglinear", learning_rate = 0.001,
+                           pip_range = c(0, 1), max_iter = 500, tol = 1e-3) {
+  or_null <- function(x, min, max, arg) if (!is.null(x)) check_number(x, min, max, open = TRUE, arg = arg)
+  settings <- list(
+    components = check_count(components, max = 10), shrink = check_number(shrink, 0, 1), guard = check_flag(guard),
+    pi = or_null(pi, 0, 1, "pi"), tau = or_null(tau, 1e-30, 1e30, "tau"),
+    residual_variance = or_null(residual_variance, 1e-30, 1e30, "residual_variance"),
+    additive = check_choice(annotation_model, c("loglinear", "additive")) == "additive",
+    learning_rate = check_number(learning_rate, min = 0, open = TRUE),
+    pip_range = unname(check_numbers(pip_range, 2, 0, 1)), max_iter = check_count(max_iter), tol = check_number(tol, min = 0)
+  )
+  if (pip_range[1] >= pip_range[2]) abort("`pip_range` must be two increasing numbers, not ", toString(pip_range), ".")
+  one_slab_only <- c("`pip_range`" = any(pip_range != 0:1), "`annotation_model = \"additive\"`" = settings$additive)
+  if (components > 1 && any(one_slab_only)) abort(names(which(one_slab_only))[1], " needs `components = 1`.")
+  if (annotated && length(c(pi, tau)) > 0) abort("`pi` and `tau` are learnt from `annotations`. Give one or the other.")
+  if (settings$additive && !annotated) abort("`annotation_model = \"additive\"` needs `annotations`.")
+  settings
+}
+
+# The statistics' columns; `matches`, each row's variant in the LD (negated for the other allele, 0 if unused); and
+# `variants`, the columns that identify them.
+viprs_data <- function(sumstats, ld, n, arg = "sumstats") {
+  if (!is.data.frame(sumstats)) sumstats <- read_sumstats(sumstats)
+  rows <- nrow(sumstats)
+  column <- function(name) {
+    values <- sumstats[[name]]
+    if (!is.numeric(values) && !(is.logical(values) && all(is.na(values)))) {
+      abort("`", arg, "` needs a numeric column `", name, "`. `read_sumstats()` gives a table the standard names.")
+    }
+    as.double(values)
+  }
+  data <- list(beta = column("beta"), standard_error = column("standard_error"))
+  if (is.null(n) && (is.null(sumstats[["n"]]) || (rows > 0 && anyNA(sumstats[["n"]]) && all(is.na(sumstats[["n"]]))))) {
+    abort("`", arg, "` has no sample size. Add a column `n`, or give the argument `n`.")
+  }
+  data$n <- if (is.null(n)) column("n") else rep_len(check_numbers(n, if (length(n) != 1) rows, min = 1, open = TRUE), rows)
+  if (is.matrix(ld)) check_same_order(colnames(ld), sumstats[["rsid"]], "The names of `ld`", paste0("`", arg, "`"))
+  data$matches <- if (inherits(ld, "ld") && rows > 0) viprs_matches(sumstats, ld, arg) else seq_len(rows)
+
+  usable <- native(rs_viprs_usable(data))
+  rule <- "A row needs a finite `beta`, a positive `standard_error` and an `n` above 1."
+  if (usable$used == 0) abort("`", arg, "` has no variant that can be used. ", rule)
+  if (usable$unusable > 0) warn("Left out ", usable$unusable, " unusable row", if (usable$unusable > 1) "s", ". ", rule)
+  data$matches <- usable$matches
+  identifying <- intersect(c("rsid", "chromosome", "base_pair_location", "effect_allele", "other_allele"), names(sumstats))
+  data$variants <- structure(as.list(sumstats)[identifying], class = "data.frame", row.names = .set_row_names(rows))
+  data
+}
+
+# For each row of `table`, its variant of `reference`, as in `viprs_data()`.
+viprs_matches <- function(table, reference, arg) {
+  x <- as_sumstats(table, arg, needs = "effects")
+  if (length(unique(x[["trait"]])) > 1 || nrow(x) != nrow(table)) {
+    abort("`", arg, "` holds more than one trait or test. Give the rows of one.")
+  }
+  matched <- harmonize_rows(x, as_reference(reference), harmonize_settings(), quiet = TRUE)
+  matches <- integer(nrow(x))
+  matches[matched$source_row] <- matched$reference_row
+  swapped <- matched$source_row[matched$swapped]
+  replace(matches, swapped, -matches[swapped])
+}
+
+viprs_ld <- function(ld, data) {
+  if (inherits(ld, "ld")) return(ld_storage(ld))
+  ld_import(ld, length(data$n), arg = "ld", size_arg = "sumstats", in_place = TRUE)$storage
+}
+
+viprs_annotations <- function(annotations, data) {
+  if (is.null(annotations)) return(NULL)
+  if (NROW(annotations) != length(data$n)) {
+    abort("`annotations` has ", NROW(annotations), " rows, but `sumstats` has ", length(data$n), ". Give one for each.")
+  }
+  if (NCOL(annotations) > 2000) abort("`annotations` has ", ncol(annotations), " columns, and the limit is 2,000.")
+  if (is.data.frame(annotations)) annotations[] <- lapply(annotations, function(x) if (is.logical(x)) x + 0L else x)
+  if (is.atomic(annotations) && is.null(dim(annotations))) annotations <- as.matrix(annotations)
+  table <- if (is.logical(annotations) && is.matrix(annotations)) annotations else check_matrix(annotations, TRUE)
+  check_same_order(rownames(table), data$variants$rsid, "The row names of `annotations`", "`sumstats`")
+  names <- colnames(table) %||% character(ncol(table))
+  list(table = table, names = ifelse(is.na(names) | names == "", paste0("A", seq_along(names)), names))
+}

@@ -1,0 +1,114 @@
+#' Read and apply a polygenic score
+#'
+#' @param x,object A fit from [viprs()].
+#' @param scale String: `"allele"` for the weights per effect allele, or `"standardized"`.
+#' @param genotypes A panel from [read_plink()], or a numeric matrix of effect-allele counts with a row for each
+#'   person. Named columns are matched by rsid; otherwise there must be one for each row of the statistics. A missing
+#'   count stands for its column's mean.
+#' @param ... Passed by `predict()` to [polygenic_score()] for a panel; otherwise unused.
+#' @return `coef()` gives the weights, named by rsid. `predict()` gives each person's score. `as.data.frame()` gives a
+#'   row for each variant. `summary()` gives a list of the fit's main figures, its `components`, its `annotations` by
+#'   decreasing importance, and `top`, the ten variants most likely to have an effect.
+#' @name viprs-methods
+#' @family viprs
+#' @examples
+#' gwas <- data.frame(rsid = rownames(test.ses), beta = test.betas[, 1], standard_error = test.ses[, 1], n = 10000)
+#' fit <- viprs(gwas, test.ld)
+#' summary(fit)
+#' predict(fit, matrix(rbinom(3 * 1062, 2, 0.3), 3))
+NULL
+
+#' @rdname viprs-methods
+#' @export
+print.traitwise_viprs <- function(x, ...) {
+  viprs_print_figures(viprs_figures(x))
+  invisible(x)
+}
+
+viprs_figures <- function(fit) {
+  c(list(variants = length(fit$used), used = sum(fit$used), shrink = attr(fit, "shrink"), raised = length(viprs_raised(fit))),
+    fit[c("h2", "pi", "tau", "residual_variance", "iterations", "converged", "components", "annotations")])
+}
+
+viprs_print_figures <- function(x) {
+  slabs <- nrow(x$components)
+  annotations <- NROW(x$annotations)
+  writeLines(c(
+    paste0("VIPRS fit: ", x$used, " of ", x$variants, " variants, ",
+           if (slabs == 1) "spike-and-slab prior" else paste("mixture of", slabs, "slabs"),
+           if (annotations > 0) paste0(", ", annotations, " annotation", if (annotations > 1) "s")),
+    paste("Heritability:     ", format(x$h2, digits = 3)),
+    paste("Proportion causal:", format(x$pi, digits = 3)),
+    paste0("LD shrinkage:      ", x$shrink, if (x$raised > 0) paste(", raised for", x$raised, "variants")),
+    paste(if (x$converged) "Converged" else "Not converged", "after", x$iterations, "iterations")
+  ))
+}
+
+#' @rdname viprs-methods
+#' @export
+summary.traitwise_viprs <- function(object, ...) {
+  figures <- viprs_figures(object)
+  weights <- object$annotations
+  if (!is.null(weights)) figures$annotations <- weights[order(-abs(weights$w) * attr(weights, "spread")), ]
+  top <- utils::head(order(object$pip, abs(object$effect), decreasing = TRUE, na.last = NA), 10)
+  structure(c(figures, list(top = as.data.frame(object)[top, ])), class = c("traitwise_viprs_summary", "summary.viprs"))
+}
+
+#' @export
+print.traitwise_viprs_summary <- function(x, ...) {
+  viprs_print_figures(x)
+  tables <- list(Components = x$components, Annotations = x$annotations, "Most probable effects" = x$top)
+  for (title in names(tables)[lengths(tables) > 0]) {
+    cat("\n", title, ":\n", sep = "")
+    print(tables[[title]], digits = 3, row.names = FALSE)
+  }
+  invisible(x)
+}
+
+#' @rdname viprs-methods
+#' @export
+as.data.frame.traitwise_viprs <- function(x, ...) {
+  new_table(c(x$variants, x[c("beta", "effect", "variance", "pip", "used")]))
+}
+
+#' @rdname viprs-methods
+#' @export
+coef.traitwise_viprs <- function(object, scale = c("allele", "standardized"), ...) {
+  per_allele <- check_choice(scale, c("allele", "standardized")) == "allele"
+  stats::setNames(if (per_allele) object$beta else object$effect, object$variants$rsid)
+}
+
+#' @rdname viprs-methods
+#' @export
+predict.traitwise_viprs <- function(object, genotypes, ...) {
+  if (missing(genotypes)) abort("`genotypes` is missing. Give a panel from `read_plink()`, or a matrix of allele counts.")
+  if (inherits(genotypes, "plink")) {
+    return(polygenic_score(genotypes, new_table(c(object$variants, object["beta"]))[object$used, , drop = FALSE], ...))
+  }
+  counts <- check_matrix(genotypes, integer = TRUE)
+  scores <- native(rs_viprs_score(counts, viprs_column_weights(object, counts)))
+  if (!all(is.finite(scores))) abort("`genotypes` has infinite values. Give allele counts, with NA where they are missing.")
+  stats::setNames(scores, rownames(counts))
+}
+
+# The weight of each column of `counts`.
+viprs_column_weights <- function(fit, counts) {
+  ids <- as.character(fit$variants$rsid)
+  if (is.null(colnames(counts)) || all(is.na(ids)) || identical(colnames(counts), ids)) {
+    if (ncol(counts) != length(fit$beta)) {
+      abort("`genotypes` has ", ncol(counts), " columns, but the fit has ", length(fit$beta), " variants. Give a column ",
+            "for each, or name the columns by rsid.")
+    }
+    return(fit$beta)
+  }
+  if (!any(ids %in% colnames(counts))) abort("`genotypes` has no variant of the fit. Name its columns by rsid.")
+  weighted <- which(fit$beta != 0)
+  columns <- match(ids[weighted], colnames(counts), incomparables = NA)
+  repeated <- intersect(c(ids[weighted][duplicated(columns, NA)], colnames(counts)[duplicated(colnames(counts))]), ids[weighted])
+  if (length(repeated) > 0) {
+    abort("The fit or `genotypes` repeats the rsid ", first_few(quoted(repeated)), ", so its columns cannot be matched. ",
+          "Give a panel from `read_plink()`, which is matched by allele.")
+  }
+  if (anyNA(columns)) warn(sum(is.na(columns)), " variants with a weight are absent from `genotypes`, and add nothing.")
+  replace(numeric(ncol(counts)), columns[!is.na(columns)], fit$beta[weighted[!is.na(columns)]])
+}

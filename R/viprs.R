@@ -1,0 +1,132 @@
+#' Polygenic scores from summary statistics
+#'
+#' Estimates the joint effects of all variants by variational inference, under a spike-and-slab or mixture prior that
+#' can learn from annotations. The fit is deterministic, and does not depend on the number of threads.
+#'
+#' @section The model:
+#' On the standardised scale, a variant has an effect with probability `pi`, drawn from a normal of precision `tau`.
+#' With several `components`, each further normal has a tenth of the variance of the one before.
+#'
+#' `pi` and `pip` serve prediction: among correlated variants, one takes nearly all the probability. To learn which
+#' variant is causal, use [susie_rss()].
+#'
+#' For a binary trait, give log odds ratios and the effective sample size, `4 / (1 / cases + 1 / controls)`. `h2` is
+#' then on the observed scale of a balanced study.
+#'
+#' @section LD that does not match:
+#' Reference LD is never the study's own, and a mismatch shows as large opposite effects on correlated variants.
+#' Three defences are on by default. `shrink` pulls every correlation towards 0, which helps with exact LD too.
+#' `guard` watches runs of 256 variants; where their effects cancel, it raises their shrinkage by 0.15, starts them
+#' again and warns. And `residual_variance` is held at 1, because block or window LD leaves the rest of the genome in
+#' each variant's noise. If it is estimated and falls below 0.05, the fit starts again with it at 1.
+#'
+#' @section Annotations:
+#' In the `"loglinear"` model each annotation, binary or continuous, has a weight `w` on the log odds of an effect and
+#' a weight `v` on its log variance. The weights are shrunk as far as the data ask, so useless annotations get 0.
+#'
+#' In the `"additive"` model, binary annotations' weights `w` add up to the log odds, and their `tau` to the precision;
+#' a column `base` is added if some variant has none. Its published recipe is `annotation_model = "additive",
+#' max_iter = 10, tol = 0, pip_range = c(0.01, 0.99), shrink = 0, guard = FALSE`. Its gradient is a sum over variants,
+#' so the default `learning_rate` suits one chromosome, not a genome.
+#'
+#' @param sumstats Data frame with the columns `beta`, `standard_error` and `n`, or anything else that
+#'   [read_sumstats()] reads. A row without a finite effect, a positive standard error and an `n` above 1 is left
+#'   out, with a warning.
+#' @param ld An `ld` object, to which `sumstats` is aligned as by [harmonize()]. Or, with the rows of `sumstats`: a
+#'   correlation matrix, a sparse `Matrix`, or a list of dense blocks.
+#' @param annotations `NULL`, or a numeric or logical matrix or data frame with a row for each row of `sumstats`, and
+#'   at most 2,000 columns.
+#' @param components Whole number from 1 to 10: the number of normals in the prior.
+#' @param shrink Number from 0 to 1: how far every correlation is pulled towards 0.
+#' @param guard Logical: raise `shrink` where the LD does not match? If `FALSE`, a divergence is an error.
+#' @param pi,tau,residual_variance A number to hold fixed, or `NULL` to estimate it. `pi` lies between 0 and 1, and the
+#'   others are positive.
+#' @param n `NULL`, or the sample size: one number, or one for each row. It overrides the column.
+#' @param annotation_model String: `"loglinear"` or `"additive"`.
+#' @param learning_rate Positive number: the additive model's step.
+#' @param pip_range Two numbers: each probability of an effect is clipped to this range. For one component only.
+#' @param max_iter Whole number: the most iterations.
+#' @param tol Number: stop once an iteration changes the effects by less than this share of their size. With 0, do
+#'   exactly `max_iter` iterations.
+#'
+#' @return A list of class `"viprs"`. These have an element for each row of `sumstats`, for that row's effect allele:
+#'   `used`; `beta`, the weight per allele in the units of the input; `effect`, the standardised weight; its posterior
+#'   `variance`; `pip` and `prior`, the probabilities of an effect; and the final `shrink`. A row that is not used has
+#'   the weight 0, and `NA` elsewhere. `variants` holds the identifying columns.
+#'
+#'   The rest are `pi`, `tau`, `components` (each normal's `share` and `variance`), `h2`, `residual_variance`,
+#'   `annotations` (their weights, per unit of each column as given), `elbo`, `iterations` and `converged`.
+#' @references Zabad S, Gravel S, Li Y (2023). Fast and accurate Bayesian polygenic risk modeling with variational
+#'   inference. *American Journal of Human Genetics* 110, 741-761.
+#' @family viprs
+#' @export
+#' @examples
+#' effect <- rnorm(1062, sd = 0.02) * (runif(1062) < 0.05)
+#' gwas <- data.frame(beta = drop(test.ld %*% effect) + test.betas[, 1] / test.ses[, 1] / 200,
+#'                    standard_error = 1 / 200, n = 40000)
+#' fit <- viprs(gwas, test.ld)
+#' fit
+#' plot(fit)
+viprs <- function(sumstats, ld, annotations = NULL, components = 1, shrink = 0.25, guard = TRUE, pi = NULL, tau = NULL,
+                  residual_variance = 1, n = NULL, annotation_model = c("loglinear", "additive"), learning_rate = 0.001,
+                  pip_range = c(0, 1), max_iter = 500, tol = 1e-3) {
+  settings <- viprs_settings(!is.null(annotations), components, shrink, guard, pi, tau, residual_variance,
+                             annotation_model, learning_rate, pip_range, max_iter, tol)
+  data <- viprs_data(sumstats, ld, n)
+  viprs_fit(data, viprs_ld(ld, data), viprs_annotations(annotations, data), settings)
+}
+
+viprs_fit <- function(data, ld, annotations, settings) {
+  raw <- tryCatch(native(rs_viprs(data, ld, annotations$table, settings)), traitwise_error = function(error) {
+    viprs_name_column(error, annotations$names)
+  })
+  fit <- c(list(variants = data$variants, used = data$matches != 0L), raw$per_variant, raw[c("pi", "tau")],
+           list(components = new_table(raw$components)), raw[c("h2", "residual_variance")],
+           list(annotations = viprs_weights(raw$weights, annotations$names, settings$additive)),
+           raw[c("elbo", "iterations", "converged")])
+  fit <- structure(fit, shrink = settings$shrink, class = c("traitwise_viprs", "viprs"))
+
+  if (raw$raised) viprs_warn_mismatch(fit, data)
+  if (raw$restarted) warn("The estimated residual variance fell below 0.05, so the fit was made again with it fixed at 1.")
+  if (!fit$converged && settings$tol > 0) {
+    warn("The fit did not converge in ", fit$iterations, " iterations. Raise `max_iter`.", class = "traitwise_not_converged")
+  }
+  if (fit$h2 > 1) {
+    warn("The estimated heritability is ", signif(fit$h2, 3), ", which is impossible. Check the sample size and the LD.")
+  }
+  fit
+}
+
+# Rust knows the annotations only by number.
+viprs_name_column <- function(error, names) {
+  number <- regexpr("(?<=olumn )[0-9]+", error$message, perl = TRUE)
+  if (number > 0) regmatches(error$message, number) <- quoted(names[as.integer(regmatches(error$message, number))])
+  stop(error)
+}
+
+viprs_weights <- function(weights, names, additive) {
+  if (is.null(weights)) return(NULL)
+  table <- list(annotation = c(if (length(weights$size) > length(names)) "base", names), w = weights$inclusion)
+  table[[if (additive) "tau" else "v"]] <- weights$size
+  structure(new_table(table), spread = weights$spread)
+}
+
+viprs_raised <- function(fit) which(fit$shrink > attr(fit, "shrink"))
+
+viprs_warn_mismatch <- function(fit, data) {
+  in_ld_order <- which(fit$used)[order(abs(data$matches[fit$used]))]
+  first <- which.max(fit$shrink[in_ld_order])
+  ends <- viprs_labels(fit, in_ld_order[c(first, min(first + 255, length(in_ld_order)))])
+  warn("LD mismatch: effects cancelled each other, so the LD of ", length(viprs_raised(fit)), " variants was shrunk ",
+       "further, most from ", ends[1], " to ", ends[2], ". Check that the alleles are aligned, and that the LD comes ",
+       "from the study's ancestry.", class = "traitwise_ld_mismatch")
+}
+
+# For each of `rows`: its rsid, else its position, else `otherwise`.
+viprs_labels <- function(fit, rows, otherwise = paste("row", rows)) {
+  variants <- fit$variants
+  labels <- if (is.null(variants$rsid)) rep(NA_character_, length(rows)) else as.character(variants$rsid[rows])
+  placed <- is.na(labels) & !is.na(variants$chromosome[rows] %||% NA) & !is.na(variants$base_pair_location[rows] %||% NA)
+  labels[placed] <- paste0(variants$chromosome[rows[placed]], ":", as_labels(variants$base_pair_location[rows[placed]]))
+  if (anyNA(labels)) ifelse(is.na(labels), otherwise, labels) else labels
+}

@@ -1,0 +1,33 @@
+study <- simulate_polygenic(3)
+fit <- viprs(study$train, study$ld, cbind(odd = 1:300 %% 2))
+
+test_that("a fit prints, summarises and plots", {
+  withr::local_pdf(NULL)
+  expect_output(print(fit), "300 of 300 variants, spike-and-slab prior, 1 annotation")
+  expect_identical(summary(fit)$top$pip, sort(fit$pip, TRUE)[1:10])
+  expect_identical(coef(fit), setNames(fit$beta, study$train$rsid))
+  for (which in c("effects", "pip", "elbo", "annotations")) expect_identical(plot(fit, which, main = "A title"), fit)
+})
+
+test_that("people are scored by name or position, with missing counts at the mean", {
+  counts <- withr::with_seed(1, matrix(rbinom(1500, 2, 0.4), 5, dimnames = list(letters[1:5], study$train$rsid)))
+  expect_equal(predict(fit, counts[, 300:1]), drop(counts %*% fit$beta))
+  expect_equal(predict(fit, replace(counts, 1, NA)), predict(fit, replace(counts, 1, mean(counts[-1, 1]))))
+  expect_warning(predict(fit, counts[, -1]), "1 variants .* absent")
+  expect_refusal(predict(fit, unname(counts[, -1])), "columns")
+  expect_refusal(predict(fit, counts[, c(1, 1:300)]), "\"rs1\"")
+})
+
+test_that("scoring files hold the weights, and users' text cannot add lines", {
+  file <- write_pgs(fit, withr::local_tempfile(fileext = ".gz"), trait = "Height")
+  table <- read.delim(file, comment.char = "#")
+  expect_equal(table$effect_weight, fit$beta)
+  expect_identical(table$chr_position, 100000L * 1:300)
+  expect_true("#trait_reported=Height" %in% readLines(file))
+  expect_refusal(write_pgs(fit, file, trait = "a\n#b"), "trait")
+  expect_refusal(write_pgs(fit, file.path(file, "x")), "folder")
+
+  unnamed <- viprs(study$train[-1], study$ld)
+  expect_identical(read.delim(write_pgs(unnamed, file, "plink"))$ID[1], "1:100000")
+  expect_refusal(write_pgs(viprs(study$train[-4], study$ld), file), "effect_allele")
+})

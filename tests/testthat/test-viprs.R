@@ -1,0 +1,71 @@
+study <- simulate_polygenic()
+
+test_that("a fit recovers the effects and the heritability", {
+  fit <- viprs(study$train, study$ld)
+  expect_true(fit$converged)
+  expect_gt(cor(fit$effect, study$effect), 0.7)
+  expect_equal(fit$h2, sum(study$effect^2), tolerance = 0.25)
+  expect_equal(fit$beta, fit$effect)
+})
+
+test_that("every form of LD gives the same fit", {
+  fit <- function(ld) viprs(study$train, ld, tol = 1e-7)$effect
+  sparse <- Matrix::bdiag(study$ld)
+  expected <- fit(study$ld)
+  for (ld in list(sparse, as.matrix(sparse), as_ld(study$ld, study$train), as_ld(sparse, study$train))) {
+    expect_equal(fit(ld), expected, tolerance = 1e-5)
+  }
+})
+
+test_that("rows are matched to an ld object by variant and allele, even where the effect is 0", {
+  given <- study$train
+  given$beta[which.max(abs(given$beta)) + 1] <- 0
+  ld <- as_ld(study$ld, given)
+  swapped <- transform(given, beta = -beta, effect_allele = "G", other_allele = "A")[2000:1, ]
+  fit <- viprs(swapped, ld)
+  expect_identical(fit$effect, -rev(viprs(given, ld)$effect))
+  expect_equal(prs_r2(fit, study$test, ld), prs_r2(-rev(fit$effect), study$test, study$ld), tolerance = 1e-6)
+})
+
+test_that("useful annotations are learnt, and useless ones get no weight", {
+  marks <- withr::with_seed(2, cbind(coding = runif(8000) < 0.1, noise = runif(8000) < 0.3))
+  enriched <- simulate_polygenic(80, ifelse(marks[, "coding"], 0.2, 0.005))
+  fit <- viprs(enriched$train, enriched$ld, marks)
+  plain <- viprs(enriched$train, enriched$ld)
+  expect_gt(fit$annotations$w[1], 2)
+  expect_gt(cor(fit$effect, enriched$effect), cor(plain$effect, enriched$effect))
+  expect_identical(viprs(enriched$train, enriched$ld, marks[, "noise"])$effect, plain$effect)
+
+  additive <- viprs(enriched$train, enriched$ld, marks, annotation_model = "additive", max_iter = 30, tol = 0)
+  expect_identical(additive$annotations$annotation, c("base", "coding", "noise"))
+  expect_identical(which.max(additive$annotations$w), 2L)
+  expect_thread_independent(viprs(enriched$train, enriched$ld, marks, components = 2))
+})
+
+test_that("indefinite LD is repaired where it does harm, or is an error without the guard", {
+  strong <- simulate_polygenic(n = 2e6)
+  ld <- replace(strong$ld, 1:3, list(strong$ld[[1]] * (strong$ld[[1]] > 0.7)))
+  expect_warning(fit <- viprs(strong$train, ld, shrink = 0), "LD mismatch.*rs")
+  expect_true(any(fit$shrink[1:512] > 0) && all(fit$shrink[-(1:512)] == 0))
+  expect_lt(fit$h2, 2 * sum(strong$effect^2))
+  expect_refusal(viprs(strong$train, ld, shrink = 0, guard = FALSE), "diverged")
+})
+
+test_that("unusable rows are left out", {
+  broken <- transform(study$train, beta = replace(beta, 2, NA), n = replace(n, 5, 1))
+  expect_warning(fit <- viprs(broken, study$ld), "2 unusable rows")
+  expect_identical(which(is.na(fit$pip)), c(2L, 5L))
+  expect_identical(fit$beta[c(2, 5)], c(0, 0))
+})
+
+test_that("bad input is refused by name", {
+  expect_refusal(viprs(study$train[-7], study$ld), "standard_error")
+  expect_refusal(viprs(study$train[-8], study$ld), "sample size")
+  expect_refusal(viprs(study$train, study$ld[-1]), "variants", "1900", "2000")
+  expect_refusal(viprs(study$train, lapply(study$ld, function(x) x * upper.tri(x, TRUE))), "symmetric")
+  expect_refusal(viprs(study$train, study$ld, cbind(a = 1, gerp = c(NA, 2:2000))), "\"gerp\"")
+  expect_refusal(viprs(study$train, study$ld, cbind(a = 1:2000), annotation_model = "additive"), "binary", "\"a\"")
+  expect_refusal(viprs(study$train, study$ld, components = 2, pip_range = c(0.1, 0.9)), "pip_range")
+  twice <- cbind(rbind(study$train, study$test), trait = rep(c("a", "b"), each = 2000))
+  expect_refusal(viprs(twice, as_ld(study$ld, study$train)), "trait")
+})
