@@ -30,3 +30,21 @@ test_that("a result too large for memory is refused before it is made", {
   expect_refusal(simple_sims(2e9, 1e6), "memory", "`nsamp`")
   expect_refusal(susie_init_coef(1:1e4, rep(1, 1e4), 2e9), "memory", "`p`")
 })
+
+test_that("under a cap on memory, large inputs give an error and not an abort", {
+  skip_on_cran()
+  skip_if(!nzchar(Sys.which("prlimit")) || !file.exists("/proc/self/status"))
+  with_20_mb_left <- function(code) {
+    job <- parallel::mcparallel({
+      used <- 1024 * as.numeric(gsub("\\D", "", grep("VmSize", readLines("/proc/self/status"), value = TRUE)))
+      system2("prlimit", sprintf("--pid %d --core=0 --as=%.0f", Sys.getpid(), used + 2e7))
+      tryCatch(code, error = conditionMessage)
+    })
+    parallel::mccollect(job)[[1]]
+  }
+  wide <- matrix(as.double(1:6e6 %% 7), 3)
+  data <- mash_set_data(t(wide))
+  expect_match(with_20_mb_left(univariate_regression(wide, 1:3)), "memory")
+  expect_match(with_20_mb_left(null_eigval(wide)), "memory")
+  expect_match(with_20_mb_left(mash(data, list(diag(3)), verbose = FALSE)), "memory")
+})

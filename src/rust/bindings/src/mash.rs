@@ -32,6 +32,9 @@ fn prior<'a>(
     let views: Vec<_> = patterns.iter().map(|(name, u)| Ok((*name, matrix(u)?))).collect::<Reply<_>>()?;
     let (grid, point_mass) = (slice::<f64>(g.raw("grid")?)?, g.get("usepointmass")?);
     Ok(move |progress: &Progress| {
+        // A factor of each pattern, and each thread's eigendecomposition.
+        let cells = views.first().map_or(0, |(_, u): &(_, ArrayView2<f64>)| u.len());
+        numeric::memory::require(8.0 * cells as f64 * (views.len() + 8 * parallel::threads()) as f64, "the patterns")?;
         let patterns = parallel::try_map(&views, |&(name, u)| {
             progress.check()?;
             Pattern::new(name, u)
@@ -62,6 +65,7 @@ fn by_test(array: &mut Robj, tests: usize, tests_last: bool) -> Reply<ArrayViewM
 #[extendr]
 fn rs_mash_check_correlation(v: Robj, size: usize, name: &str) -> Reply<()> {
     let v = matrices(&v, size)?;
+    numeric::memory::require(24.0 * (size * size) as f64, "the check of the error correlation")?;
     run("Checking the errors", 0.0, |progress| mash::check_correlation(name, v, progress))
 }
 
@@ -146,6 +150,7 @@ fn rs_mash_deconvolve(input: List, start: List, options: List) -> Reply {
             fix_covariance: fixed[(k, 2)] != 0,
         })
     };
+    numeric::memory::require(8.0 * (means.len() * means.ncols()) as f64, "the patterns")?;
     let start: Vec<Gaussian> =
         labelled(start.raw("covariances")?)?.into_iter().enumerate().map(gaussian).collect::<Reply<_>>()?;
     let options = mash::DeconvolutionOptions {

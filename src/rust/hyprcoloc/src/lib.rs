@@ -67,9 +67,10 @@ pub fn similarity<'a>(
     progress: &'a Progress,
 ) -> Result<Array2<f64>, Error> {
     let traits = statistics.traits.len();
+    let evidence = statistics.evidence(progress)?;
     memory::require(8.0 * (traits as f64).powi(2), "the similarity matrix")?;
     let mut together = Array2::zeros((traits, traits));
-    let mut posterior = Posterior::remembering(statistics.evidence(progress)?);
+    let mut posterior = Posterior::remembering(evidence);
     progress.start(settings.len() * traits);
     for options in settings {
         let clusters: Vec<Cluster> = if clustering {

@@ -2,7 +2,7 @@
 
 use crate::evidence::{Evidence, Level, NEGLIGIBLE, Omission, exceeds, first_largest, log_add};
 use crate::{Error, Options, Prior};
-use numeric::simd;
+use numeric::{memory, simd};
 use std::collections::HashMap;
 
 /// The SNP that best explains a cluster, and its share of the cluster's evidence.
@@ -56,9 +56,10 @@ impl<'a> Posterior<'a> {
         Self { evidence, set: vec![], sums: Sums::default(), remembered: HashMap::new(), words_left: 0, prior: None }
     }
 
-    /// For several searches of one region, which visit nearly the same sets.
+    /// For several searches of one region, which visit nearly the same sets. It forgets them if memory is short.
     pub fn remembering(evidence: Box<dyn Evidence + 'a>) -> Self {
-        Self { words_left: MEMORY_WORDS, ..Self::new(evidence) }
+        let has_room = memory::require(16.0 * MEMORY_WORDS as f64, "the visited sets").is_ok();
+        Self { words_left: if has_room { MEMORY_WORDS } else { 0 }, ..Self::new(evidence) }
     }
 
     pub fn set(&self) -> &[usize] {

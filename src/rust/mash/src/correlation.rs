@@ -36,7 +36,10 @@ pub fn check_correlation(name: &str, matrices: ArrayView3<f64>, progress: &Progr
 pub fn null_covariance(data: Data, threshold: f64, progress: &Progress) -> Result<(Array2<f64>, usize), Error> {
     let size = data.conditions();
     let z = |row: usize, c: usize| data.estimates[(row, c)] / data.errors[(row, c)];
-    let parts = parallel::try_map(parallel::blocks(data.tests(), data.tests().div_ceil(64).max(2048)), |rows| {
+    let block = data.tests().div_ceil(64).max(2048);
+    let held = (data.tests().div_ceil(block) + 2) * 2 * size + block.min(data.tests()) * parallel::threads();
+    numeric::memory::require(8.0 * held as f64 * (2 * size + 1) as f64, "the covariance of the null tests")?;
+    let parts = parallel::try_map(parallel::blocks(data.tests(), block), |rows| {
         progress.check()?;
         let is_null = |&row: &usize| {
             (0..size).all(|c| z(row, c).abs() < threshold) && (0..size).any(|c| !data.is_missing(row, c))

@@ -2,6 +2,7 @@
 
 use crate::Error;
 use ndarray::{ArrayBase, ArrayView2, ArrayView3, Ix2, Ix3, ViewRepr};
+use numeric::memory;
 
 /// An `ArrayView` with its element type spelt out, so that a struct holding it may shorten its lifetime.
 type View<'a, D> = ArrayBase<ViewRepr<&'a f64>, D, f64>;
@@ -110,6 +111,12 @@ impl Groups {
         let mut members: Vec<Member> = rows.map(|row| Member { row, group: group(row) }).collect();
         members.sort_by_key(|member| member.group);
         members
+    }
+
+    /// As [`Groups::sort`], for every test.
+    pub fn sort_all(&self, data: &Data) -> Result<Vec<Member>, Error> {
+        memory::require(2.0 * (size_of::<Member>() * data.tests()) as f64, "the order of the tests")?;
+        Ok(self.sort(data, 0..data.tests()))
     }
 }
 

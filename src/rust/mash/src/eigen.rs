@@ -2,7 +2,7 @@
 
 use crate::Error;
 use ndarray::{Array2, ArrayView2, Axis};
-use numeric::{Progress, linalg, parallel};
+use numeric::{Progress, linalg, memory, parallel};
 
 /// Eigenvalues in falling order, and their vectors as columns.
 pub(crate) struct Eigen {
@@ -43,9 +43,9 @@ impl Eigen {
 
 /// The eigenvalues of `X'X / n`, largest first, and their vectors as columns.
 pub fn principal_components(x: ArrayView2<f64>, progress: &Progress) -> Result<(Vec<f64>, Array2<f64>), Error> {
-    let parts = parallel::try_map(x.axis_chunks_iter(Axis(0), x.nrows().div_ceil(64).max(2048)), |rows| {
-        progress.check().map(|()| linalg::gram(rows))
-    })?;
+    let blocks = x.axis_chunks_iter(Axis(0), x.nrows().div_ceil(64).max(2048));
+    memory::require(8.0 * (blocks.len() + 6) as f64 * (x.ncols() as f64).powi(2), "the principal components")?;
+    let parts = parallel::try_map(blocks, |rows| progress.check().map(|()| linalg::gram(rows)))?;
     let moment = parts.into_iter().reduce(|a, b| a + b).unwrap_or_default() / x.nrows() as f64;
     Eigen::new(moment.view()).map(|eigen| (eigen.values, eigen.vectors))
 }

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView2};
 use numeric::simd::sum_by;
-use numeric::{Halt, Progress, parallel, vectorized};
+use numeric::{Halt, Progress, memory, parallel, vectorized};
 
 /// Rows that stay in cache while every pair of columns is compared.
 const BLOCK: usize = 1024;
@@ -22,6 +22,7 @@ pub fn pairwise_sharing(
     let (tests, inverse) = (lfsr.len() / conditions, factor.recip());
     let draws = effects.chunks_exact(lfsr.len());
     let pieces: Vec<_> = draws.flat_map(|draw| parallel::blocks(tests, BLOCK).map(move |rows| (draw, rows))).collect();
+    memory::require(16.0 * (pieces.len().min(32) * conditions * conditions) as f64, "the pairs of conditions")?;
     let parts = parallel::try_map(pieces.chunks(pieces.len().div_ceil(32)), |pieces| {
         let (mut shared, mut counted) =
             (Array2::zeros((conditions, conditions)), Array2::zeros((conditions, conditions)));

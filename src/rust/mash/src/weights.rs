@@ -21,7 +21,7 @@ pub fn fit_weights(
 ) -> Result<Weights, Error> {
     let all: Vec<usize> = (0..prior.count()).collect();
     let model = Model::new(data, prior, &all, progress)?;
-    let members = model.groups.sort(&data, 0..data.tests());
+    let members = model.groups.sort_all(&data)?;
     // A lone pattern would gain only one scale a round, so it takes the solver's default.
     let families: Vec<usize> =
         all.iter().map(|&p| prior.locate(p).map_or(0, |(k, _)| k + usize::from(prior.point_mass))).collect();

@@ -1,7 +1,7 @@
 //! The covariance of the single Gaussian that stands for "no clusters here".
 
 use ndarray::ArrayView2;
-use numeric::{Progress, parallel};
+use numeric::{Progress, memory, parallel};
 
 use crate::error::Error;
 use crate::median::median;
@@ -63,6 +63,7 @@ pub fn null_covariance(
     progress: &Progress,
 ) -> Result<NullCovariance, Error> {
     rows::validate(x)?;
+    memory::require(8.0 * (x.len() + 8 * x.ncols()) as f64, "working copies of `x`")?;
     estimate(rows::arrange(x, 0..x.nrows())?.view(), None, options, progress)
 }
 

@@ -4,7 +4,7 @@
 //! duplicates are exactly zero apart and ties fall the same way.
 
 use ndarray::ArrayView2;
-use numeric::{Progress, parallel, vectorized};
+use numeric::{Progress, memory, parallel, vectorized};
 
 use crate::error::{Error, ensure};
 use crate::lanes::{LANES, greater};
@@ -56,6 +56,8 @@ impl Pairs {
 }
 
 pub fn squared_euclidean(x: ArrayView2<f64>, progress: &Progress) -> Result<Pairs, Error> {
+    let panels = 8.0 * x.nrows().next_multiple_of(LANES) as f64 * x.ncols() as f64;
+    memory::require(panels + Pairs::bytes(x.nrows()), "the distances between the rows of `x`")?;
     fold_pairs(&Panels::from_rows(x), add_square, progress)
 }
 

@@ -93,6 +93,7 @@ pub fn deconvolve(
     let fits = |g: &Gaussian| g.mean.len() == size && g.covariance.dim() == (size, size);
     Error::unless_sized("the starting values", !start.is_empty() && start.iter().all(fits))?;
     Error::unless_sized("weight", options.test_weights.is_none_or(|weights| weights.dim() == (data.tests(), 1)))?;
+    memory::require(8.0 * (size * size) as f64 * (5 * start.len() + 8 * parallel::threads()) as f64, "the patterns")?;
     let mut components = parallel::try_map(start, |gaussian| Subspace::new(gaussian, options.update))?;
     let mean_log_likelihood = with_lanes!(|simd| iterate(simd, &data, &mut components, options, progress))?;
     Ok(Deconvolution { components: components.iter().map(Subspace::to_gaussian).collect(), mean_log_likelihood })
@@ -106,12 +107,12 @@ fn iterate<S: Simd>(
     progress: &Progress,
 ) -> Result<f64, Error> {
     let (groups, tests) = (Groups::find(data), data.tests());
-    let members = groups.sort(data, 0..tests);
+    let members = groups.sort_all(data)?;
     let (ranks, squares) =
         components.iter().map(|c| c.shift.len() as f64).fold((0.0, 0.0), |(a, b), r| (a + r + 1.0, b + r * r));
     let ungrouped = members.iter().filter(|member| member.group.is_none()).count() + tests.div_ceil(BLOCK) * 8;
     let bytes = 8.0 * (tests as f64 * ranks + ungrouped as f64 * squares);
-    let in_flight = 8.0 * (BLOCK * parallel::threads() + 64) as f64 * (ranks + squares);
+    let in_flight = 8.0 * (BLOCK.min(tests) * parallel::threads() + 64) as f64 * (ranks + squares);
     memory::require(if bytes <= CACHE { bytes + in_flight } else { in_flight }, "the deconvolution")?;
 
     let reduce = |members, components: &[Subspace]| {

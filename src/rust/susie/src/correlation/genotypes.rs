@@ -4,8 +4,8 @@ use super::{Correlation, Storage, inverse_root, non_zeros, scatter, times};
 use crate::{Error, Sums};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, ShapeBuilder, s};
 use numeric::linalg::{self, Write};
-use numeric::parallel::{blocks, try_map, try_map_with};
-use numeric::{Halt, Progress, simd, vectorized};
+use numeric::parallel::{blocks, threads, try_map, try_map_with};
+use numeric::{Halt, Progress, memory, simd, vectorized};
 use std::ops::Range;
 
 /// The most people in a block of a product.
@@ -29,6 +29,8 @@ impl<'a> Genotypes<'a> {
     pub fn new(storage: Storage<'a>, y: &[f64], intercept: bool, progress: &Progress) -> Result<(Self, Sums), Error> {
         assert_eq!(storage.dim().0, y.len());
         let n = y.len() as f64;
+        let columns_held = (4 + threads()) as f64;
+        memory::require(8.0 * (20.0 * storage.dim().1 as f64 + columns_held * n), "the sums of `X`")?;
         let y_mean = simd::sum(y) / n;
         let y_centred: Vec<f64> = y.iter().map(|y| y - y_mean).collect();
         let moments = for_each_variant(&storage, progress, |j, scratch| storage.moments(j, &y_centred, scratch))?;
