@@ -31,6 +31,7 @@ cov_canonical(data, "equal")
 \seealso{
 Other mash: 
 \code{\link{cov_ed}()},
+\code{\link{cov_flash}()},
 \code{\link{cov_pca}()},
 \code{\link{cov_udi}()},
 \code{\link{estimate_null_correlation_simple}()},

@@ -29,6 +29,7 @@ round(cov_pca(mash_set_data(sims$Bhat, sims$Shat), 2)$tPCA, 1)
 Other mash: 
 \code{\link{cov_canonical}()},
 \code{\link{cov_ed}()},
+\code{\link{cov_flash}()},
 \code{\link{cov_udi}()},
 \code{\link{estimate_null_correlation_simple}()},
 \code{\link{extreme_deconvolution}()},

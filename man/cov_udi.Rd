@@ -27,6 +27,7 @@ cov_udi(data, c("D", "U", "I"))
 Other mash: 
 \code{\link{cov_canonical}()},
 \code{\link{cov_ed}()},
+\code{\link{cov_flash}()},
 \code{\link{cov_pca}()},
 \code{\link{estimate_null_correlation_simple}()},
 \code{\link{extreme_deconvolution}()},

@@ -73,6 +73,7 @@ mash_estimate_corr_em(data, cov_canonical(data), details = FALSE)
 Other mash: 
 \code{\link{cov_canonical}()},
 \code{\link{cov_ed}()},
+\code{\link{cov_flash}()},
 \code{\link{cov_pca}()},
 \code{\link{cov_udi}()},
 \code{\link{extreme_deconvolution}()},

@@ -71,6 +71,7 @@ Bovy J, Hogg DW, Roweis ST (2011). Annals of Applied Statistics 5:1657.
 Other mash: 
 \code{\link{cov_canonical}()},
 \code{\link{cov_ed}()},
+\code{\link{cov_flash}()},
 \code{\link{cov_pca}()},
 \code{\link{cov_udi}()},
 \code{\link{estimate_null_correlation_simple}()},

@@ -44,6 +44,7 @@ round(get_pairwise_sharing_from_samples(fit, factor = 0), 2)
 Other mash: 
 \code{\link{cov_canonical}()},
 \code{\link{cov_ed}()},
+\code{\link{cov_flash}()},
 \code{\link{cov_pca}()},
 \code{\link{cov_udi}()},
 \code{\link{estimate_null_correlation_simple}()},

@@ -61,6 +61,7 @@ round(get_estimated_pi(fit), 2)
 Other mash: 
 \code{\link{cov_canonical}()},
 \code{\link{cov_ed}()},
+\code{\link{cov_flash}()},
 \code{\link{cov_pca}()},
 \code{\link{cov_udi}()},
 \code{\link{estimate_null_correlation_simple}()},

@@ -112,6 +112,7 @@ Urbut SM, Wang G, Carbonetto P, Stephens M (2019). Nature Genetics 51:187.
 Other mash: 
 \code{\link{cov_canonical}()},
 \code{\link{cov_ed}()},
+\code{\link{cov_flash}()},
 \code{\link{cov_pca}()},
 \code{\link{cov_udi}()},
 \code{\link{estimate_null_correlation_simple}()},

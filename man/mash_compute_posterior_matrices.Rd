@@ -60,6 +60,7 @@ mash_compute_posterior_matrices(fit, test, A = rbind(average = rep(1 / 3, 3)))$P
 Other mash: 
 \code{\link{cov_canonical}()},
 \code{\link{cov_ed}()},
+\code{\link{cov_flash}()},
 \code{\link{cov_pca}()},
 \code{\link{cov_udi}()},
 \code{\link{estimate_null_correlation_simple}()},

@@ -35,6 +35,7 @@ mash_plot_meta(fit, get_significant_results(fit)[1], labels = colnames(sims$Bhat
 Other mash: 
 \code{\link{cov_canonical}()},
 \code{\link{cov_ed}()},
+\code{\link{cov_flash}()},
 \code{\link{cov_pca}()},
 \code{\link{cov_udi}()},
 \code{\link{estimate_null_correlation_simple}()},

@@ -50,6 +50,7 @@ str(sim_contrast2(100))
 Other mash: 
 \code{\link{cov_canonical}()},
 \code{\link{cov_ed}()},
+\code{\link{cov_flash}()},
 \code{\link{cov_pca}()},
 \code{\link{cov_udi}()},
 \code{\link{estimate_null_correlation_simple}()},

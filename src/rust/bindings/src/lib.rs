@@ -3,6 +3,8 @@
 mod checks;
 mod convert;
 mod files;
+mod ebnm;
+mod flash;
 mod hyprcoloc;
 mod mash;
 mod run;
@@ -17,6 +19,8 @@ extendr_module! {
     mod traitwise;
     use checks;
     use files;
+    use ebnm;
+    use flash;
     use mash;
     use hyprcoloc;
     use run;

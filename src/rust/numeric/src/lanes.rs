@@ -225,6 +225,12 @@ impl<S: Simd> Lanes<S> {
     /// The standard normal probability above `|self|`, to a relative 1e-12 however small it is.
     #[inline(always)]
     pub fn normal_tail(self) -> Self {
+        self.scaled_normal_tail() * (self * self * -0.5).exp()
+    }
+
+    /// [`Self::normal_tail`] times `exp(self² / 2)`, for `|self|` up to 40.
+    #[inline(always)]
+    pub fn scaled_normal_tail(self) -> Self {
         // A Chebyshev fit of tail · exp(z²/2) / t as a polynomial in 2t − 1, where t = 5 / (5 + z) and z ≤ 40.
         const TERMS: [[f64; 2]; 10] = [
             [2.600795304600172e-09, -9.64659698843452e-09],
@@ -245,7 +251,7 @@ impl<S: Simd> Lanes<S> {
         for &[a, b] in &TERMS[1..] {
             (odd, even) = (odd.mul_add(square, a), even.mul_add(square, b));
         }
-        odd.mul_add(u, even) * t * (self * self * -0.5).exp()
+        odd.mul_add(u, even) * t
     }
 }
 

@@ -1,0 +1,110 @@
+#' Use a normal-means fit
+#'
+#' @param x,object A result of [ebnm()].
+#' @param newdata A numeric vector of further estimates, or a data frame of `x` and `s`.
+#' @param s A numeric vector of their standard errors, or one for all.
+#' @param row.names,optional,... Not used.
+#' @return `coef()` gives the posterior means, `residuals()` the estimates less those, `fitted()` the data frame of
+#'   posterior summaries, and `predict()` the same for `newdata` under the fitted prior. `as.data.frame()` has the
+#'   data beside the posterior. `summary()` is a list of `overview`, the printed lines, and `prior`, a data frame.
+#'   `plot()` returns a ggplot of posterior means against estimates.
+#' @family ebnm
+#' @examples
+#' set.seed(1)
+#' fit <- ebnm(rt(500, 2), prior_family = "point_laplace")
+#' summary(fit)
+#' predict(fit, c(1, 5))
+#' plot(fit)
+#' @name ebnm-methods
+#' @export
+print.traitwise_ebnm <- function(x, ...) {
+  writeLines(ebnm_overview(x))
+  invisible(x)
+}
+
+#' @rdname ebnm-methods
+#' @export
+summary.traitwise_ebnm <- function(object, ...) {
+  prior <- if (!is.null(object$fitted_g)) new_table(unclass(object$fitted_g))
+  structure(list(overview = ebnm_overview(object), prior = prior), class = "traitwise_ebnm_summary")
+}
+
+#' @export
+print.traitwise_ebnm_summary <- function(x, ...) {
+  writeLines(c(x$overview, if (!is.null(x$prior)) c("", "Prior:")))
+  if (!is.null(x$prior)) print(x$prior[x$prior$pi > 0, ], digits = 3, row.names = FALSE)
+  invisible(x)
+}
+
+#' @rdname ebnm-methods
+#' @importFrom stats coef fitted logLik nobs predict residuals
+#' @export
+coef.traitwise_ebnm <- function(object, ...) {
+  means <- ebnm_part(object$posterior$mean, "posterior_mean")
+  if (.row_names_info(object$posterior) > 0) names(means) <- rownames(object$posterior)
+  means
+}
+
+#' @rdname ebnm-methods
+#' @export
+fitted.traitwise_ebnm <- function(object, ...) ebnm_part(object[["posterior"]], "posterior_mean")
+
+#' @rdname ebnm-methods
+#' @export
+residuals.traitwise_ebnm <- function(object, ...) ebnm_part(object$data$x, "data") - coef(object)
+
+#' @rdname ebnm-methods
+#' @export
+logLik.traitwise_ebnm <- function(object, ...) ebnm_part(object$log_likelihood, "log_likelihood")
+
+#' @rdname ebnm-methods
+#' @export
+nobs.traitwise_ebnm <- function(object, ...) {
+  ebnm_part(attr(object$log_likelihood, "nobs") %||% nrow(object$data) %||% nrow(object[["posterior"]]), "data")
+}
+
+#' @rdname ebnm-methods
+#' @export
+predict.traitwise_ebnm <- function(object, newdata, s = 1, ...) {
+  if (is.list(newdata)) return(predict(object, newdata[["x"]], newdata[["s"]] %||% s))
+  columns <- c(mean = "posterior_mean", sd = "posterior_sd", second_moment = "posterior_second_moment", lfsr = "lfsr")
+  output <- columns[names(object[["posterior"]]) %||% c("mean", "sd")]
+  ebnm(newdata, s, g_init = ebnm_part(object$fitted_g, "fitted_g"), fix_g = TRUE, output = output)$posterior
+}
+
+#' @rdname ebnm-methods
+#' @export
+as.data.frame.traitwise_ebnm <- function(x, row.names = NULL, optional = FALSE, ...) {
+  if (is.null(x$data)) fitted(x) else cbind(x$data, fitted(x))
+}
+
+#' @rdname ebnm-methods
+#' @export
+plot.traitwise_ebnm <- function(x, ...) {
+  table <- new_table(list(x = ebnm_part(x$data$x, "data"), mean = unname(coef(x))))
+  # Points that coincide on the page are drawn once.
+  cell <- function(values) round(1000 * (values - min(values)) / max(diff(range(values)), .Machine$double.xmin))
+  table <- table[!duplicated(1001 * cell(table$x) + cell(table$mean)), ]
+  ggplot2::ggplot(table, ggplot2::aes(.data$x, .data$mean)) +
+    ggplot2::geom_abline(linetype = "dashed", colour = "grey50") +
+    ggplot2::geom_point(size = 1) +
+    ggplot2::labs(x = "Estimate", y = "Posterior mean") +
+    ggplot2::theme_minimal()
+}
+
+ebnm_part <- function(value, part) {
+  value %||% abort("The fit does not hold this. Fit it again with ", quoted(part), " in `output`.")
+}
+
+ebnm_overview <- function(fit) {
+  prior <- ebnm_native_prior(fit$fitted_g)
+  likelihood <- fit$log_likelihood
+  count <- attr(likelihood, "nobs") %||% nrow(fit$data) %||% nrow(fit[["posterior"]])
+  c(paste("Call:", strtrim(deparse(fit$call, width.cutoff = 100, nlines = 1), 100)),
+    paste0("Normal means fit", if (!is.null(count)) paste(" to", mash_count(count, "observation")), ", with a ",
+           attr(fit, "family"), " prior."),
+    if (any(prior$scales == 0)) {
+      sprintf("Point mass at %s: weight %.3f", format(prior$mode, digits = 3), sum(prior$weights[prior$scales == 0]))
+    },
+    if (!is.null(likelihood)) sprintf("Log likelihood: %.2f (df = %d)", likelihood, as.integer(attr(likelihood, "df"))))
+}

@@ -1,0 +1,285 @@
+//! Matrix factorisation. `R/flash-state.R` describes the lists that pass through here.
+
+use crate::convert::{Fields, allocate, indices, matrix, optional, slice, slice_mut, to_matrix, to_vector};
+use crate::ebnm::{fields, numbers, read_options, read_prior, write_prior};
+use crate::run::{Reply, call_r, run, run_on_r_thread};
+use extendr_api::prelude::*;
+use flash::{
+    Entries, Estimate, Evidence, External, Factor, Fit, Fixed, Known, Learned, Limits, Model, Noise, Report, Request,
+    Side, Solution, Solver,
+};
+use ndarray::{ArrayViewMut2, ShapeBuilder};
+use numeric::{Halt, Progress, linalg};
+use shrinkage::ebnm::Observations;
+use std::cell::RefCell;
+use std::sync::Arc;
+
+/// Solvers written in R and their priors, which the fit knows by position.
+#[derive(Default)]
+struct Foreign(RefCell<Vec<Robj>>);
+
+impl Foreign {
+    fn keep(&self, value: &Robj) -> usize {
+        self.0.borrow_mut().push(value.clone());
+        self.0.borrow().len() - 1
+    }
+
+    fn get(&self, position: usize) -> Robj {
+        self.0.borrow()[position].clone()
+    }
+
+    fn solver(&self, solver: &Robj) -> Reply<Solver> {
+        Ok(match solver.is_function() {
+            true => Solver::External(self.keep(solver)),
+            false => Solver::Native(Arc::new(read_options(solver)?)),
+        })
+    }
+
+    fn solve(&self, request: Request) -> Reply<Solution> {
+        let prior = request.prior.map_or(().into(), |prior| self.get(prior));
+        let (x, s) = (to_vector(request.data.x)?, to_vector(request.data.s)?);
+        let arguments = [self.get(request.solver), x, s, prior, request.fix_prior.into()];
+        let found = fields(&call_r(sym!(flash_call_solver), &arguments)?)?;
+        Ok(Solution {
+            mean: numbers(found.raw("mean")?)?,
+            variance: numbers(found.raw("variance")?)?,
+            prior: self.keep(found.raw("prior")?),
+            log_likelihood: found.get("log_likelihood")?,
+        })
+    }
+
+    fn side(&self, side: &Robj) -> Reply<Side> {
+        let side = fields(side)?;
+        let (mean, solver) = (numbers(side.raw("mean")?)?, self.solver(side.raw("solver")?)?);
+        let prior = optional(side.raw("prior")?, |prior| match solver {
+            Solver::Native(_) => read_prior(prior).map(Learned::Native),
+            Solver::External(_) => Ok(Learned::External(self.keep(prior))),
+        })?;
+        let (variance, fixed) = (numbers(side.raw("variance")?)?, read_fixed(&side)?);
+        Ok(Side {
+            mean,
+            variance,
+            divergence: side.get("divergence")?,
+            settled: side.get("settled")?,
+            prior,
+            fixed,
+            solver,
+        })
+    }
+
+    fn factor(&self, factor: &Robj) -> Reply<Factor> {
+        let factor = fields(factor)?;
+        Ok(Factor { sides: [self.side(factor.raw("L")?)?, self.side(factor.raw("F")?)?], zero: factor.get("zero")? })
+    }
+
+    fn write_side(&self, side: Side, evidence: Evidence) -> Reply {
+        let prior = match &side.prior {
+            Some(Learned::Native(prior)) => write_prior(prior)?,
+            Some(Learned::External(prior)) => self.get(*prior),
+            None => ().into(),
+        };
+        Ok(list!(
+            mean = to_vector(&side.mean)?,
+            variance = to_vector(&side.variance)?,
+            divergence = side.divergence,
+            settled = side.settled,
+            prior = prior,
+            x = to_vector(&evidence.x)?,
+            s = to_vector(&evidence.s)?
+        ))
+    }
+}
+
+/// From `fixed`: one flag for all entries, or one for each.
+fn read_fixed(side: &Fields) -> Reply<Fixed> {
+    let flags = slice::<i32>(side.raw("fixed")?)?;
+    let free: Arc<[usize]> = (0..flags.len()).filter(|&i| flags[i] == 0).collect();
+    Ok(match free.len() {
+        0 => Fixed::All,
+        count if count == flags.len() => Fixed::None,
+        _ => Fixed::Except(free),
+    })
+}
+
+enum Step {
+    Greedy {
+        most: usize,
+        solvers: [Solver; 2],
+        non_negative: [bool; 2],
+        start: Option<[Vec<f64>; 2]>,
+    },
+    /// Without a list, all factors.
+    Backfit(Option<Vec<usize>>),
+    Nullcheck(Option<Vec<usize>>),
+}
+
+fn pair<T>(list: &Robj, read: impl Fn(&Robj) -> Reply<T>) -> Reply<[T; 2]> {
+    let list = List::try_from(list)?;
+    Ok([read(&list.elt(0)?)?, read(&list.elt(1)?)?])
+}
+
+fn read_step(step: &Robj, foreign: &Foreign) -> Reply<(Step, Limits)> {
+    let step = fields(step)?;
+    let limits = Limits { tolerance: step.get("tol")?, sweeps: step.get("maxiter")? };
+    let chosen = || optional(step.raw("kset")?, indices);
+    let step = match step.get("name")? {
+        "greedy" => Step::Greedy {
+            most: step.get("Kmax")?,
+            solvers: pair(step.raw("solvers")?, |solver| foreign.solver(solver))?,
+            non_negative: pair(step.raw("non_negative")?, |flag| Ok(bool::try_from(flag)?))?,
+            start: optional(step.raw("start")?, |start| pair(start, numbers))?,
+        },
+        "backfit" => Step::Backfit(chosen()?),
+        _ => Step::Nullcheck(chosen()?),
+    };
+    Ok((step, limits))
+}
+
+struct Outcome {
+    factors: Vec<Factor>,
+    evidence: Vec<[Evidence; 2]>,
+    elbo: f64,
+    noise: Noise,
+    total_variance: f64,
+    reports: Vec<Report>,
+}
+
+/// Takes `steps` from the fit in `state`. With `wrap_up`, each side comes back with its normal-means problem.
+#[extendr]
+fn rs_flash(state: Robj, steps: List, wrap_up: bool) -> Reply {
+    let (state, foreign) = (fields(&state)?, Foreign::default());
+    let (data, errors) = (state.raw("data")?, optional(state.raw("S")?, slice::<f64>)?);
+    let (values, size) = (slice::<f64>(data)?, [data.nrows(), data.ncols()]);
+    let known = match (errors, state.get::<Option<usize>>("S_dim")?) {
+        (None, _) => Known::None,
+        (Some(errors), Some(dim)) => Known::Along(dim - 1, errors),
+        (Some(&[error]), None) => Known::Constant(error),
+        (Some(errors), None) => Known::Entries(errors),
+    };
+    let estimate = match optional(state.raw("var_type")?, slice::<i32>)? {
+        None => Estimate::None,
+        Some([0]) => Estimate::Constant,
+        Some(&[dim]) => Estimate::Along(dim as usize - 1),
+        Some(_) => Estimate::Kronecker,
+    };
+    let covariance = state.get::<Option<usize>>("V_dim")?.map(|dim| dim - 1).zip(optional(state.raw("V")?, matrix)?);
+    let factors = List::try_from(state.raw("factors")?)?;
+    let factors = factors.values().map(|factor| foreign.factor(&factor)).collect::<Reply<Vec<_>>>()?;
+    let steps = steps.values().map(|step| read_step(&step, &foreign)).collect::<Reply<Vec<_>>>()?;
+
+    let job = move |external: Option<External>, progress: &Progress| {
+        let model = Model::new(values, size, known, estimate, covariance)?;
+        let external = external.map(|external| external as External);
+        let mut fit = Fit::new(&model, factors, external, progress)?;
+        let mut reports = Vec::new();
+        for (step, limits) in steps {
+            let all: Vec<usize> = (0..fit.factors.len()).collect();
+            progress.start(0);
+            reports.push(match step {
+                Step::Greedy { most, solvers, non_negative, start } => {
+                    fit.greedy(most, &solvers, non_negative, start, &limits)?
+                }
+                Step::Backfit(chosen) => fit.backfit(&chosen.unwrap_or(all), &limits)?,
+                Step::Nullcheck(chosen) => {
+                    fit.nullcheck(&chosen.unwrap_or(all), limits.tolerance)?;
+                    Report::default()
+                }
+            });
+        }
+        let evidence = if wrap_up { fit.evidence()? } else { vec![Default::default(); fit.factors.len()] };
+        let (elbo, total_variance) = (fit.elbo(), fit.noise.total_variance(&model));
+        Ok::<_, flash::Error>(Outcome {
+            factors: fit.factors,
+            evidence,
+            elbo,
+            noise: fit.noise,
+            total_variance,
+            reports,
+        })
+    };
+    let outcome = if foreign.0.borrow().is_empty() {
+        // Smaller data are one tile, and no side is long enough to split.
+        let work = if values.len() > 80_000 || size[0].max(size[1]) > 4096 { f64::INFINITY } else { 0.0 };
+        run("Fitting factors", work, |progress| job(None, progress))?
+    } else {
+        let external = |request: Request| foreign.solve(request).map_err(|_| Halt::Cancelled);
+        run_on_r_thread("Fitting factors", |progress| job(Some(&external), progress))?
+    };
+    write_outcome(outcome, &foreign)
+}
+
+fn write_outcome(outcome: Outcome, foreign: &Foreign) -> Reply {
+    let factors = outcome.factors.into_iter().zip(outcome.evidence).map(|(factor, [of_rows, of_columns])| {
+        let [rows, columns] = factor.sides;
+        Ok(list!(
+            L = foreign.write_side(rows, of_rows)?,
+            F = foreign.write_side(columns, of_columns)?,
+            zero = factor.zero
+        ))
+    });
+    let reports = outcome.reports.iter().map(|report| {
+        let (gains, seconds) = (to_vector(&report.gains)?, to_vector(&report.seconds)?);
+        Ok(list!(gains = gains, stopped_early = report.stopped_early, seconds = seconds))
+    });
+    let along = |dim: usize| outcome.noise.along[dim].as_deref().map_or(Ok(().into()), to_vector);
+    Ok(list!(
+        factors = List::from_values(factors.collect::<Reply<Vec<List>>>()?),
+        elbo = outcome.elbo,
+        precision =
+            list!(scale = outcome.noise.scale, rows = along(0)?, columns = along(1)?, full = outcome.noise.is_full),
+        total_variance = outcome.total_variance,
+        reports = List::from_values(reports.collect::<Reply<Vec<List>>>()?)
+    ))
+}
+
+/// `inner` and `outer` are lists of sides, each with a `prior` only if it is to be drawn.
+#[extendr]
+fn rs_flash_lfsr(inner: List, outer: List, size: Robj, draws: usize, seed: f64) -> Reply<Robj> {
+    let read = |side: Robj| {
+        let side = fields(&side)?;
+        Ok((optional(side.raw("prior")?, read_prior)?, side))
+    };
+    let sides = inner.values().chain(outer.values()).map(read).collect::<Reply<Vec<_>>>()?;
+    let entries = sides.iter().map(|(prior, side)| {
+        let data = Observations { x: slice(side.raw("x")?)?, s: slice(side.raw("s")?)? };
+        let posterior = prior.as_ref().map(|prior| (prior, data));
+        Ok(Entries { mean: slice(side.raw("mean")?)?, posterior, fixed: read_fixed(side)? })
+    });
+    let entries = entries.collect::<Reply<Vec<_>>>()?;
+    let (inner, outer) = entries.split_at(inner.len());
+    let size: Vec<usize> = slice::<i32>(&size)?.iter().map(|&len| len as usize).collect();
+    let mut rates = allocate::<f64>(&size)?;
+    let out = slice_mut(&mut rates)?;
+    run("Computing false sign rates", out.len() as f64 * draws as f64, |progress| {
+        flash::false_sign_rates(inner, outer, draws, seed.to_bits(), out, progress)
+    })?;
+    Ok(rates)
+}
+
+/// `a b'`.
+#[extendr]
+fn rs_flash_outer(a: Robj, b: Robj) -> Reply<Robj> {
+    let (a, b) = (matrix::<f64>(&a)?, matrix::<f64>(&b)?);
+    let mut product = allocate::<f64>(&[a.nrows(), b.nrows()])?;
+    let out = ArrayViewMut2::from_shape((a.nrows(), b.nrows()).f(), slice_mut(&mut product)?)?;
+    linalg::multiply_into(out, linalg::Write::Replace, a, b.t());
+    Ok(product)
+}
+
+#[extendr]
+fn rs_compare_fits(means: List, rates: List, threshold: f64) -> Reply {
+    let matrices: Vec<Robj> = means.values().chain(rates.values()).collect();
+    let values = matrices.iter().map(slice::<f64>).collect::<Reply<Vec<_>>>()?;
+    let (means, rates) = values.split_at(means.len());
+    let work = (means.len().pow(2) * means[0].len()) as f64;
+    let found = run("Comparing fits", work, |_| Ok::<_, Halt>(flash::agreement(means, rates, threshold)))?;
+    Ok(list!(cor = to_matrix(found.correlation.view())?, both = to_matrix(found.both_significant.view())?))
+}
+
+extendr_module! {
+    mod flash;
+    fn rs_flash;
+    fn rs_flash_lfsr;
+    fn rs_flash_outer;
+    fn rs_compare_fits;
+}

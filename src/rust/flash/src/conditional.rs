@@ -1,0 +1,229 @@
+//! The normal-means problem of each factor's side, given all the rest.
+//!
+//! With the other sides `O` held, the data enter only through `H = (τ ∘ Y) O` and each entry's `G = E[O' diag(τ) O]`.
+//! So two matrix products serve all the factors, and none is needed again while `O` is fixed.
+
+use crate::Error;
+use crate::factor::{Evidence, Factor, columns};
+use crate::noise::Noise;
+use crate::target::Target;
+use crate::tiles::{self, flat, flat_mut};
+use ndarray::Array2;
+use numeric::lanes::{Lanes, Simd};
+use numeric::{Halt, linalg, parallel, simd, vectorized, with_lanes};
+use std::ops::Range;
+
+/// Where each entry has its own `G`, factors are taken this many at a time, because `G` grows as their square.
+pub const GROUP: usize = 8;
+const BLOCK: usize = 4096;
+
+/// `H` and `G` for a run of factors, without the precision's parts that are constant along the other dimension.
+pub struct Conditional {
+    dim: usize,
+    members: Range<usize>,
+    projections: Array2<f64>,
+    grams: Grams,
+}
+
+enum Grams {
+    Shared(Array2<f64>),
+    /// A row for each entry, which holds its lower triangle.
+    ByEntry(Array2<f64>),
+}
+
+/// The runs of `count` factors that each need a [`Conditional`].
+pub fn runs(count: usize, noise: &Noise) -> impl Iterator<Item = Range<usize>> + use<> {
+    parallel::blocks(count, if noise.entries.is_some() { GROUP } else { count })
+}
+
+/// Where an entry of a symmetric matrix is in its lower triangle, row by row.
+pub fn packed(k: usize, m: usize) -> usize {
+    k.max(m) * (k.max(m) + 1) / 2 + k.min(m)
+}
+
+impl Conditional {
+    pub fn new(
+        target: &Target,
+        factors: &[Factor],
+        members: Range<usize>,
+        dim: usize,
+        noise: &Noise,
+    ) -> Result<Self, Halt> {
+        let (len, count) = (target.model.size[1 - dim], members.len());
+        let other = |k: usize| &factors[members.start + k].sides[1 - dim];
+        let correlation = target.model.correlation_along(1 - dim);
+        let weights = correlation.map(|v| &v.diagonal).or(noise.along[1 - dim].as_ref());
+        let means = columns(len, count, |k, out| out.copy_from_slice(&other(k).mean));
+        let weigh = |mut matrix: Array2<f64>| {
+            for (column, weights) in
+                flat_mut(&mut matrix).chunks_mut(len).zip(std::iter::repeat(weights).map_while(|w| w))
+            {
+                column.iter_mut().zip(weights).for_each(|(value, weight)| *value *= weight);
+            }
+            matrix
+        };
+        let weighted = match correlation {
+            Some(correlation) => Some(linalg::multiply(correlation.precision.view(), means.view())),
+            None => weights.map(|_| weigh(means.clone())),
+        };
+        let weighted = weighted.as_ref().unwrap_or(&means);
+        let rest: Vec<&Factor> = factors[..members.start].iter().chain(&factors[members.end..]).collect();
+        let projections = target.project(dim, &rest, noise, weighted.view())?;
+        let grams = if let Some(entries) = &noise.entries {
+            let pairs: Vec<(usize, usize)> = (0..count).flat_map(|k| (0..=k).map(move |m| (k, m))).collect();
+            let products = columns(len, pairs.len(), |pair, out| {
+                let (k, m) = pairs[pair];
+                let (first, second, own) = (other(k), other(m), f64::from(k == m));
+                for (((out, a), b), variance) in out.iter_mut().zip(&first.mean).zip(&second.mean).zip(&first.variance)
+                {
+                    *out = a * b + own * variance;
+                }
+            });
+            Grams::ByEntry(tiles::product(entries.view(), dim, weigh(products).view(), target.progress)?)
+        } else {
+            let mut gram = linalg::multiply(means.t(), weighted.view());
+            for k in 0..count {
+                let variance = &other(k).variance;
+                gram[(k, k)] += weights.map_or_else(|| simd::sum(variance), |weights| simd::dot(weights, variance));
+            }
+            Grams::Shared(gram)
+        };
+        Ok(Self { dim, members, projections, grams })
+    }
+
+    /// Calls `visit(factor, evidence)` on each live member in turn, and it may change that factor's side.
+    /// Adds to `sums` what the members then add to [`Target::error_sums`].
+    ///
+    /// Along correlated errors, the evidence is `N(θ, s² V)` and not independent.
+    pub fn visit(
+        &self,
+        target: &Target,
+        factors: &mut [Factor],
+        noise: &Noise,
+        sums: &mut [f64],
+        mut visit: impl FnMut(usize, &mut Factor, &Evidence) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (dim, len) = (self.dim, sums.len());
+        let factors = &mut factors[self.members.clone()];
+        let mut evidence = Evidence { x: vec![0.0; len], s: Vec::new() };
+        // The projection less the factors before this one: its share of the errors needs no others.
+        let mut partial = vec![0.0; len];
+        let mut empty: Vec<bool> = factors.iter().map(|factor| factor.sides[dim].is_zero()).collect();
+        for k in 0..factors.len() {
+            if factors[k].zero {
+                continue;
+            }
+            if len > BLOCK {
+                target.progress.check()?;
+            }
+            let others = (0..factors.len()).filter(|&m| m != k && !empty[m]);
+            let others = others.map(|m| (m, factors[m].sides[dim].mean.as_slice()));
+            let square = self.prepare(k, others, &mut partial, &mut evidence.x);
+            let precisions = noise.along[dim].as_deref();
+            let error =
+                |i: usize| (noise.scale * square[i % square.len()] * precisions.map_or(1.0, |p| p[i])).sqrt().recip();
+            evidence.s.clear();
+            evidence.s.extend((0..precisions.map_or(square.len(), <[f64]>::len)).map(error));
+            visit(self.members.start + k, &mut factors[k], &evidence)?;
+            let side = &factors[k].sides[dim];
+            empty[k] = side.is_zero();
+            if empty[k] {
+                continue;
+            }
+            if let Some(correlation) = target.model.correlation_along(dim) {
+                let weighted = correlation.weigh(&side.mean);
+                let size = simd::dot(&weighted, &side.mean) + simd::dot(&correlation.diagonal, &side.variance);
+                sums[0] += square[0] * size - 2.0 * simd::dot(&weighted, &partial);
+                continue;
+            }
+            let entries = sums.iter_mut().zip(&partial).zip(side.mean.iter().zip(&side.variance));
+            let share = |square: f64, partial: f64, mean: f64, variance: f64| {
+                square * (mean * mean + variance) - 2.0 * mean * partial
+            };
+            vectorized!(match *square {
+                [square] => entries.for_each(|((sum, &u), (&m, &v))| *sum += share(square, u, m, v)),
+                _ => entries.zip(square).for_each(|(((sum, &u), (&m, &v)), &square)| *sum += share(square, u, m, v)),
+            });
+        }
+        Ok(())
+    }
+
+    /// Sets `partial` and `x` for member `k`, and returns its diagonal entries of `G`.
+    fn prepare<'a>(
+        &self,
+        k: usize,
+        others: impl Iterator<Item = (usize, &'a [f64])>,
+        partial: &mut [f64],
+        x: &mut [f64],
+    ) -> &[f64] {
+        let len = x.len();
+        let projection = &flat(&self.projections)[k * len..][..len];
+        match &self.grams {
+            Grams::Shared(gram) => {
+                let terms: Vec<_> =
+                    others.map(|(m, mean)| (m, -gram[(m, k)], mean)).filter(|term| term.1 != 0.0).collect();
+                let terms = terms.split_at(terms.partition_point(|term| term.0 < k));
+                let inverse = if gram[(k, k)] > 0.0 { gram[(k, k)].recip() } else { 0.0 };
+                let block = |(range, (partial, x)): (Range<usize>, (&mut [f64], &mut [f64]))| {
+                    with_lanes!(|simd| {
+                        offset(simd, &projection[range.clone()], range.start, terms.0, 1.0, partial);
+                        offset(simd, partial, range.start, terms.1, inverse, x);
+                    })
+                };
+                let blocks = parallel::blocks(len, BLOCK).zip(partial.chunks_mut(BLOCK).zip(x.chunks_mut(BLOCK)));
+                if len > BLOCK {
+                    drop(parallel::map(blocks, block))
+                } else {
+                    blocks.for_each(block)
+                }
+                std::slice::from_ref(&gram[(k, k)])
+            }
+            Grams::ByEntry(grams) => {
+                let gram = |m: usize| &flat(grams)[packed(k, m) * len..][..len];
+                partial.copy_from_slice(projection);
+                x.fill(0.0);
+                for (m, mean) in others {
+                    let out = if m < k { &mut *partial } else { &mut *x };
+                    out.iter_mut().zip(gram(m)).zip(mean).for_each(|((out, gram), mean)| *out -= gram * mean);
+                }
+                for ((x, partial), &square) in x.iter_mut().zip(&*partial).zip(gram(k)) {
+                    *x = if square > 0.0 { (*x + partial) / square } else { 0.0 };
+                }
+                gram(k)
+            }
+        }
+    }
+}
+
+/// `out = factor (from + Σ weight · values[first..])`, with the sums kept in registers.
+#[inline(always)]
+fn offset<S: Simd>(simd: S, from: &[f64], first: usize, terms: &[(usize, f64, &[f64])], factor: f64, out: &mut [f64]) {
+    let width = Lanes::<S>::WIDTH;
+    let mut start = 0;
+    macro_rules! by_registers {
+        ($count:literal) => {
+            while start + $count * width <= out.len() {
+                let mut sums = [Lanes::zero(simd); $count];
+                for (sum, part) in sums.iter_mut().zip(from[start..][..$count * width].chunks_exact(width)) {
+                    *sum = Lanes::load(simd, part);
+                }
+                for &(_, weight, values) in terms {
+                    for (sum, part) in
+                        sums.iter_mut().zip(values[first + start..][..$count * width].chunks_exact(width))
+                    {
+                        *sum = Lanes::load(simd, part).mul_add(weight, *sum);
+                    }
+                }
+                for (&sum, part) in sums.iter().zip(out[start..][..$count * width].chunks_exact_mut(width)) {
+                    part.copy_from_slice((sum * factor).as_slice());
+                }
+                start += $count * width;
+            }
+        };
+    }
+    by_registers!(8);
+    by_registers!(1);
+    for i in start..out.len() {
+        out[i] = factor * terms.iter().fold(from[i], |sum, &(_, weight, values)| sum + weight * values[first + i]);
+    }
+}

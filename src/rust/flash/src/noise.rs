@@ -1,0 +1,176 @@
+//! The precision of the errors, and estimating it.
+
+use crate::factor::columns;
+use crate::model::{Estimate, Known, Model};
+use crate::tiles::{flat, product};
+use ndarray::{Array2, ArrayView2};
+use numeric::minimise::minimise;
+use numeric::{Halt, Progress, parallel, simd};
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+/// The precision of entry (i, j) is `scale · along[0][i] · along[1][j] · entries[i, j]`, where a part that is
+/// absent is one.
+#[derive(Debug, Clone)]
+pub struct Noise {
+    pub scale: f64,
+    pub along: [Option<Vec<f64>>; 2],
+    /// The mask of observed entries, or all of the precision.
+    pub(crate) entries: Option<Arc<Array2<f64>>>,
+    /// Whether `entries` is more than a mask.
+    pub is_full: bool,
+    /// `Σ ln entries` over the observed ones.
+    log_entries: f64,
+    /// The estimated variances that add to unequal known ones.
+    added: Vec<f64>,
+    /// The expected log-likelihood of the data, as of the last estimate.
+    pub(crate) log_likelihood: f64,
+}
+
+impl Noise {
+    /// The known precisions, or a start for estimating them.
+    pub(crate) fn new(model: &Model) -> Self {
+        let entries = model.mask.clone();
+        let mut noise = Self {
+            scale: 1.0,
+            along: [None, None],
+            entries,
+            is_full: false,
+            log_entries: 0.0,
+            added: Vec::new(),
+            log_likelihood: 0.0,
+        };
+        if let (Known::Entries(_), Estimate::None) = (model.known, model.estimate) {
+            noise.set_entries(model, |_| 0.0);
+        }
+        noise
+    }
+
+    fn set_entries(&mut self, model: &Model, added: impl Fn([usize; 2]) -> f64) {
+        self.entries = None;
+        let precisions = columns(model.size[0], model.size[1], |j, out| {
+            for (i, out) in out.iter_mut().enumerate().filter(|&(i, _)| model.is_observed([i, j])) {
+                *out = (model.known_variance([i, j]) + added([i, j])).recip();
+            }
+        });
+        self.log_entries = simd::sum_by([flat(&precisions)], |[tau]| if tau > 0.0 { simd::ln(tau) } else { 0.0 });
+        (self.entries, self.is_full) = (Some(Arc::new(precisions)), true);
+    }
+
+    fn score(&mut self, model: &Model, log_precision: f64, weighted_errors: f64) {
+        let correlated = model.correlation.as_ref().map_or(0.0, |v| v.log_determinant * model.size[1 - v.dim] as f64);
+        self.log_likelihood = -0.5 * (model.observed * TAU.ln() - log_precision + correlated + weighted_errors);
+    }
+
+    /// Estimates from the expected squared errors times `entries`, summed for each row or column of the
+    /// model's group dimension. Without such a dimension only their total matters.
+    pub(crate) fn fit_sums(&mut self, model: &Model, sums: &[f64]) {
+        let Some(dim) = model.group_dim() else {
+            let total = simd::sum(sums);
+            if self.is_full {
+                return self.score(model, self.log_entries, total);
+            }
+            let known = model.known_variance([0, 0]);
+            self.scale = match (model.known, model.estimate) {
+                (Known::None, Estimate::None) => 1.0,
+                (_, Estimate::None) => known.recip(),
+                _ => (total / model.observed).max(known).max(model.least_variance).recip(),
+            };
+            return self.score(model, model.observed * self.scale.ln(), self.scale * total);
+        };
+        let counts = &model.counts[dim];
+        let known: Vec<f64> = (0..sums.len()).map(|i| model.known_variance([i, i])).collect();
+        if model.estimate == Estimate::Constant {
+            self.added = vec![added_variance(&known, sums, counts, self.added.first())];
+        }
+        let variance = |i: usize| match model.estimate {
+            Estimate::Along(_) => (sums[i] / counts[i].max(1.0)).max(known[i]).max(model.least_variance),
+            _ => known[i] + self.added.first().unwrap_or(&0.0),
+        };
+        let precisions: Vec<f64> = (0..sums.len()).map(|i| variance(i).recip()).collect();
+        self.score(model, log_sum(&precisions, counts), simd::dot(&precisions, sums));
+        self.along[dim] = Some(precisions);
+    }
+
+    /// Estimates from each entry's expected squared error, which is zero where it is missing.
+    pub(crate) fn fit_entries(&mut self, model: &Model, errors: &Array2<f64>, progress: &Progress) -> Result<(), Halt> {
+        if model.estimate == Estimate::Kronecker {
+            return self.fit_kronecker(model, errors.view(), progress);
+        }
+        let dim = if let Estimate::Along(dim) = model.estimate { Some(dim) } else { None };
+        self.added = parallel::try_map(0..dim.map_or(1, |dim| model.size[dim]), |group| {
+            progress.check()?;
+            let range = |axis: usize| if dim == Some(axis) { group..group + 1 } else { 0..model.size[axis] };
+            let cells = range(1).flat_map(|j| range(0).map(move |i| [i, j])).filter(|&at| model.is_observed(at));
+            let (known, errors): (Vec<f64>, Vec<f64>) = cells.map(|at| (model.known_variance(at), errors[at])).unzip();
+            Ok::<_, Halt>(added_variance(&known, &errors, &[], self.added.get(group)))
+        })?;
+        let added = self.added.clone();
+        self.set_entries(model, |at| added[dim.map_or(0, |dim| at[dim])]);
+        let weighted = self.entries.as_ref().map_or(0.0, |precisions| simd::dot(flat(precisions), flat(errors)));
+        self.score(model, self.log_entries, weighted);
+        Ok(())
+    }
+
+    fn fit_kronecker(&mut self, model: &Model, errors: ArrayView2<f64>, progress: &Progress) -> Result<(), Halt> {
+        let mut along = [0, 1].map(|dim| self.along[dim].take().unwrap_or_else(|| vec![1.0; model.size[dim]]));
+        let mut weighted = 0.0;
+        for _ in 0..100 {
+            let mut change = 0.0f64;
+            for dim in 0..2 {
+                let sums = product(errors, dim, crate::tiles::as_column(&along[1 - dim]), progress)?;
+                let most = (model.least_variance * simd::min(&along[1 - dim])).recip();
+                for ((precision, count), sum) in along[dim].iter_mut().zip(&model.counts[dim]).zip(&sums) {
+                    let next = (count / sum).min(most);
+                    change = change.max((next / *precision - 1.0).abs());
+                    *precision = next;
+                }
+                weighted = simd::dot(&along[dim], flat(&sums));
+            }
+            if change < 1e-8 {
+                break;
+            }
+        }
+        self.score(model, log_sum(&along[0], &model.counts[0]) + log_sum(&along[1], &model.counts[1]), weighted);
+        self.along = along.map(Some);
+        Ok(())
+    }
+
+    /// The sum of the observed entries' error variances.
+    pub fn total_variance(&self, model: &Model) -> f64 {
+        let along = |dim: usize, i: usize| self.along[dim].as_ref().map_or(1.0, |precisions| precisions[i]);
+        let total = match (&self.entries, &self.along) {
+            (Some(entries), _) => {
+                let rows: Vec<f64> = (0..model.size[0]).map(|i| along(0, i)).collect();
+                let variance = |[tau, row]: [f64; 2]| if tau > 0.0 { (tau * row).recip() } else { 0.0 };
+                let each = flat(entries).chunks(rows.len()).map(|column| simd::sum_by([column, &rows], variance));
+                each.enumerate().map(|(j, sum)| sum / along(1, j)).sum()
+            }
+            _ => (0..2).map(|dim| (0..model.size[dim]).map(|i| along(dim, i).recip()).sum::<f64>()).product::<f64>(),
+        };
+        total / self.scale * model.correlation.as_ref().map_or(1.0, |v| v.mean_variance)
+    }
+}
+
+fn log_sum(values: &[f64], counts: &[f64]) -> f64 {
+    simd::sum_by([values, counts], |[value, count]| count * simd::ln(value))
+}
+
+/// The `v ≥ 0` that minimises `Σ count ln(known + v) + error / (known + v)`, no worse than `previous`.
+/// Empty `counts` are all one.
+fn added_variance(known: &[f64], errors: &[f64], counts: &[f64], previous: Option<&f64>) -> f64 {
+    let excess = |i: usize| errors[i] / counts.get(i).map_or(1.0, |count| count.max(1.0)) - known[i];
+    let most = (0..known.len()).map(excess).fold(0.0, f64::max);
+    if most == 0.0 {
+        return 0.0;
+    }
+    let loss = |v: f64| match counts {
+        [] => simd::sum_by([known, errors], |[known, error]| simd::ln(known + v) + error / (known + v)),
+        _ => simd::sum_by([known, errors, counts], |[known, error, n]| n * simd::ln(known + v) + error / (known + v)),
+    };
+    let least = simd::min(known);
+    let unfold = |position: f64| least * position.exp_m1();
+    let (position, found) = minimise(|position| loss(unfold(position)), 0.0, (most / least).ln_1p(), 1e-6);
+    let others = [0.0].into_iter().chain(previous.copied()).map(|v| (v, loss(v)));
+    others.fold((unfold(position), found), |best, other| if other.1 < best.1 { other } else { best }).0
+}

@@ -1,0 +1,129 @@
+//! Where a new factor starts: the rank-one least-squares fit to the residuals.
+
+use crate::noise::Noise;
+use crate::target::Target;
+use crate::tiles::{self, as_column, flat, norm};
+use ndarray::Array2;
+use numeric::{Halt, linalg, random, simd};
+use rand::RngExt;
+
+const MOST_ROUNDS: usize = 100;
+/// Signs give local optima, so a constrained fit is started this many times.
+const CONSTRAINED_STARTS: u64 = 4;
+
+/// Two vectors of one length. They are zero if the residuals are.
+pub fn rank_one(target: &Target, noise: &Noise, non_negative: [bool; 2]) -> Result<[Vec<f64>; 2], Halt> {
+    let mut best = if target.model.mask.is_none() && non_negative == [false; 2] {
+        lanczos(target)?
+    } else {
+        let starts = 0..if non_negative == [false; 2] { 1 } else { CONSTRAINED_STARTS };
+        let fits = starts.map(|start| alternate(target, noise, non_negative, start)).collect::<Result<Vec<_>, _>>()?;
+        let size = |fit: &[Vec<f64>; 2]| norm(&fit[0]) * norm(&fit[1]);
+        fits.into_iter().max_by(|a, b| size(a).total_cmp(&size(b))).expect("there is a start")
+    };
+    let length = best.iter_mut().map(|vector| normalise(vector).sqrt()).product::<f64>();
+    // The sign is arbitrary, so the largest entry of the shorter side is made positive.
+    let shorter = &best[usize::from(best[1].len() < best[0].len())];
+    let flip = non_negative == [false; 2] && -simd::min(shorter) > simd::max(shorter);
+    best.iter_mut().flatten().for_each(|value| *value *= if flip { -length } else { length });
+    Ok(best)
+}
+
+fn random_unit(len: usize, start: u64) -> Vec<f64> {
+    let mut stream = random::stream(0, &[start]);
+    let mut vector: Vec<f64> = (0..len).map(|_| stream.sample(rand_distr::StandardNormal)).collect();
+    normalise(&mut vector);
+    vector
+}
+
+/// Returns the length that it had.
+fn normalise(vector: &mut [f64]) -> f64 {
+    let largest = simd::max(vector).max(-simd::min(vector));
+    if largest == 0.0 {
+        return 0.0;
+    }
+    let inverse = largest.recip();
+    let length = largest * simd::sum_by([vector], |[value]| (value * inverse).powi(2)).sqrt();
+    vector.iter_mut().for_each(|value| *value /= length);
+    length
+}
+
+/// `vector` along `dim`, times the errors' precision if they are correlated along it.
+fn whitened(target: &Target, dim: usize, vector: &[f64]) -> Vec<f64> {
+    target.model.correlation_along(dim).map_or_else(|| vector.to_vec(), |errors| errors.weigh(vector))
+}
+
+/// The leading singular vectors, by Lanczos iteration on `R' P R`.
+fn lanczos(target: &Target) -> Result<[Vec<f64>; 2], Halt> {
+    const MOST_STEPS: usize = 40;
+    let size = target.model.size;
+    let dim = target.model.correlation.as_ref().map_or(usize::from(size[1] < size[0]), |errors| 1 - errors.dim);
+    let apply = |dim, vector: &[f64]| {
+        tiles::product(target.values(), dim, as_column(vector), target.progress).map(|out| flat(&out).to_vec())
+    };
+    let mut basis = vec![random_unit(size[dim], target.added.len() as u64)];
+    let mut tridiagonal = Array2::zeros((MOST_STEPS + 1, MOST_STEPS + 1));
+    let mut unit = 0.0;
+    let weights = loop {
+        let last = basis.len() - 1;
+        let mut next = apply(dim, &whitened(target, 1 - dim, &apply(1 - dim, &basis[last])?))?;
+        let diagonal = simd::dot(&next, &basis[last]);
+        if last == 0 {
+            unit = diagonal.max(f64::MIN_POSITIVE);
+        }
+        for vector in basis.iter().rev().chain(&basis) {
+            simd::axpy(-simd::dot(&next, vector), vector, &mut next);
+        }
+        let below = normalise(&mut next) / unit;
+        (tridiagonal[(last, last)], tridiagonal[(last + 1, last)]) = (diagonal / unit, below);
+        let Some((values, vectors)) = linalg::eigen(tridiagonal.slice(ndarray::s![..=last, ..=last])) else {
+            break vec![1.0];
+        };
+        let residual = below * vectors[(last, 0)].abs();
+        if residual <= 1e-3 * values[0] * f64::from(last >= 3) + 1e-12 || basis.len() == MOST_STEPS.min(size[dim]) {
+            break vectors.column(0).to_vec();
+        }
+        basis.push(next);
+    };
+    let mut fit = [vec![0.0; size[dim]], vec![0.0; size[dim]]];
+    weights.iter().zip(&basis).for_each(|(&weight, vector)| simd::axpy(weight, vector, &mut fit[dim]));
+    fit[1 - dim] = apply(1 - dim, &fit[dim])?;
+    Ok(fit)
+}
+
+/// Alternating least squares on the observed entries. A constrained side is clipped, and comes last.
+fn alternate(target: &Target, noise: &Noise, non_negative: [bool; 2], start: u64) -> Result<[Vec<f64>; 2], Halt> {
+    let size = target.model.size;
+    let last = usize::from(non_negative[1] || !non_negative[0]);
+    let mut fit = size.map(|len| random_unit(len, start));
+    if non_negative[last] {
+        fit[last].iter_mut().for_each(|value| *value = value.max(0.0));
+    }
+    let mut length = 0.0;
+    for _ in 0..MOST_ROUNDS {
+        let mut moved = 0.0f64;
+        for dim in [1 - last, last] {
+            let weighted = whitened(target, 1 - dim, &fit[1 - dim]);
+            let squares: Vec<f64> = weighted.iter().zip(&fit[1 - dim]).map(|(a, b)| a * b).collect();
+            let sizes = match &noise.entries {
+                Some(entries) => {
+                    flat(&tiles::product(entries.view(), dim, as_column(&squares), target.progress)?).to_vec()
+                }
+                None => vec![simd::sum(&squares); size[dim]],
+            };
+            let floor = if non_negative[dim] { 0.0 } else { f64::MIN };
+            let projections = target.project(dim, &[], noise, as_column(&weighted))?;
+            let solve =
+                |(projection, &size): (&f64, &f64)| if size > 0.0 { (projection / size).max(floor) } else { 0.0 };
+            let mut next: Vec<f64> = projections.iter().zip(&sizes).map(solve).collect();
+            length = normalise(&mut next);
+            moved = next.iter().zip(&fit[dim]).map(|(new, old)| (new - old).abs()).fold(moved, f64::max);
+            fit[dim] = next;
+        }
+        if moved * size[0].max(size[1]) as f64 <= 1.0 {
+            break;
+        }
+    }
+    fit[last].iter_mut().for_each(|value| *value *= length);
+    Ok(fit)
+}

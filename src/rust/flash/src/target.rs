@@ -1,0 +1,192 @@
+//! What the factors being updated must explain: the data less the factors that are held still.
+
+use crate::factor::{Factor, columns, means};
+use crate::model::Model;
+use crate::noise::Noise;
+use crate::tiles::{self, Tile, add_outer, as_column, combine, cut, facing, flat, room};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, ShapeBuilder};
+use numeric::{Halt, Progress, linalg, simd};
+
+pub struct Target<'a> {
+    pub model: &'a Model<'a>,
+    pub progress: &'a Progress,
+    /// Zero where missing. `None` while it is the data themselves.
+    residuals: Option<Array2<f64>>,
+    held: Vec<&'a Factor>,
+    /// Factors that joined `held` later.
+    pub added: Vec<Factor>,
+}
+
+/// The expected squared error of every entry, as products of thin matrices.
+struct Errors {
+    means: [Array2<f64>; 2],
+    variances: [Array2<f64>; 2],
+}
+
+impl<'a> Target<'a> {
+    pub fn new(model: &'a Model, held: Vec<&'a Factor>, progress: &'a Progress) -> Result<Self, Halt> {
+        let held: Vec<&Factor> = held.into_iter().filter(|factor| !factor.zero).collect();
+        let mut target = Self { model, progress, residuals: None, held: Vec::new(), added: Vec::new() };
+        if !held.is_empty() || model.mask.is_some() {
+            target.subtract(&held)?;
+        }
+        Ok(Self { held, ..target })
+    }
+
+    pub fn hold(&mut self, factor: Factor) -> Result<(), Halt> {
+        self.subtract(&[&factor])?;
+        self.added.push(factor);
+        Ok(())
+    }
+
+    fn subtract(&mut self, factors: &[&Factor]) -> Result<(), Halt> {
+        let (model, fresh) = (self.model, self.residuals.is_none());
+        let (data, means) = (data(model), means(factors, model.size));
+        let residuals = self.residuals.get_or_insert_with(|| Array2::zeros(data.dim().f()));
+        tiles::fill(residuals, self.progress, |tile, mut part| {
+            if fresh {
+                combine(part.view_mut(), cut(data, tile), |residual, y| *residual = y);
+            }
+            add_outer(part.view_mut(), -1.0, &means, tile);
+            if model.mask.is_some() {
+                combine(part, cut(data, tile), |residual, y| *residual = if y.is_nan() { 0.0 } else { *residual });
+            }
+        })
+    }
+
+    pub fn values(&self) -> ArrayView2<'_, f64> {
+        self.residuals.as_ref().map_or_else(|| data(self.model), |residuals| residuals.view())
+    }
+
+    fn all_held(&self) -> impl Iterator<Item = &Factor> {
+        self.held.iter().copied().chain(&self.added)
+    }
+
+    /// The values less `L F'`, times the noise's `entries`, times `other`: see [`tiles::product`].
+    pub fn project(
+        &self,
+        dim: usize,
+        less: &[&Factor],
+        noise: &Noise,
+        other: ArrayView2<f64>,
+    ) -> Result<Array2<f64>, Halt> {
+        if less.is_empty() && !noise.is_full {
+            return tiles::product(self.values(), dim, other, self.progress);
+        }
+        let (values, means) = (self.values(), means(less, self.model.size));
+        tiles::reduce(self.model.size, dim, other.ncols(), self.progress, |scratch, tile| {
+            let mut part = room(scratch, tile);
+            combine(part.view_mut(), cut(values, tile), |residual, value| *residual = value);
+            add_outer(part.view_mut(), -1.0, &means, tile);
+            weigh(part.view_mut(), noise.entries.as_deref(), tile);
+            tiles::tile_product(part.view(), tile, dim, other)
+        })
+    }
+
+    /// Estimates the noise with `active` added to the held factors, from the residuals themselves.
+    pub fn fit_noise(&self, active: &[&Factor], noise: &mut Noise) -> Result<(), Halt> {
+        if !self.model.needs_entries() {
+            let sums = self.error_sums(self.model.group_dim().unwrap_or(1), active, noise)?;
+            noise.fit_sums(self.model, &sums);
+            return Ok(());
+        }
+        let errors = self.errors(active, true);
+        let mut all = Array2::zeros(self.values().dim().f());
+        tiles::fill(&mut all, self.progress, |tile, mut part| {
+            errors.write(self.values(), tile, part.view_mut());
+            weigh(part, self.model.mask.as_deref(), tile);
+        })?;
+        noise.fit_entries(self.model, &all, self.progress)
+    }
+
+    /// The expected squared errors times the noise's `entries`, summed for each index of `dim`.
+    /// With correlated errors only the total has meaning.
+    pub fn error_sums(&self, dim: usize, active: &[&Factor], noise: &Noise) -> Result<Vec<f64>, Halt> {
+        let size = self.model.size;
+        if self.model.correlation.is_some() {
+            let mut sums = vec![0.0; size[dim]];
+            sums[0] = self.correlated_errors(active)?;
+            return Ok(sums);
+        }
+        let (errors, ones) = (self.errors(active, noise.entries.is_some()), vec![1.0; size[1 - dim]]);
+        let sums = tiles::reduce(size, dim, 1, self.progress, |scratch, tile| {
+            let mut part = room(scratch, tile);
+            errors.write(self.values(), tile, part.view_mut());
+            weigh(part.view_mut(), noise.entries.as_deref(), tile);
+            tiles::tile_product(part.view(), tile, dim, as_column(&ones))
+        })?;
+        let mut sums = flat(&sums).to_vec();
+        // Without weights, the posterior variances sum in closed form.
+        for factor in self.all_held().chain(active.iter().copied()).filter(|_| noise.entries.is_none()) {
+            let (own, other) = (&factor.sides[dim], &factor.sides[1 - dim]);
+            let spread = simd::sum(&other.variance);
+            let square = simd::dot(&other.mean, &other.mean) + spread;
+            for ((sum, mean), variance) in sums.iter_mut().zip(&own.mean).zip(&own.variance) {
+                *sum += variance * square + mean * mean * spread;
+            }
+        }
+        Ok(sums)
+    }
+
+    fn errors(&self, active: &[&Factor], with_variances: bool) -> Errors {
+        let all: Vec<&Factor> = self.all_held().chain(active.iter().copied()).filter(|_| with_variances).collect();
+        // var(l f) = var(l) E[f²] + E[l]² var(f)
+        let variances = [0, 1].map(|dim| {
+            columns(self.model.size[dim], 2 * all.len(), |k, out| {
+                let side = &all[k / 2].sides[dim];
+                let [of_square, of_variance] = [[[0.0, 1.0], [1.0, 0.0]], [[1.0, 1.0], [0.0, 1.0]]][dim][k % 2];
+                for ((out, mean), variance) in out.iter_mut().zip(&side.mean).zip(&side.variance) {
+                    *out = of_square * mean * mean + of_variance * variance;
+                }
+            })
+        });
+        Errors { means: means(active, self.model.size), variances }
+    }
+
+    /// `E[tr(R' P R)]`.
+    fn correlated_errors(&self, active: &[&Factor]) -> Result<f64, Halt> {
+        let Some(correlation) = &self.model.correlation else { return Ok(0.0) };
+        let (dim, size) = (correlation.dim, self.model.size);
+        let means = means(active, size);
+        let blocks = numeric::parallel::blocks(size[1 - dim], (40_000 / size[dim]).max(32));
+        let parts = numeric::parallel::try_map(blocks, |range| {
+            self.progress.check()?;
+            let mut tile = size.map(|len| 0..len);
+            tile[1 - dim] = range;
+            let mut residuals = cut(self.values(), &tile).to_owned();
+            add_outer(residuals.view_mut(), -1.0, &means, &tile);
+            let residuals = facing(residuals.view(), dim);
+            Ok::<_, Halt>((linalg::multiply(correlation.precision.view(), residuals) * residuals).sum())
+        })?;
+        let variances = self.all_held().chain(active.iter().copied()).map(|factor| {
+            let (own, other) = (&factor.sides[dim], &factor.sides[1 - dim]);
+            let spread = simd::sum(&other.variance);
+            simd::dot(&own.variance, &correlation.diagonal) * (simd::dot(&other.mean, &other.mean) + spread)
+                + simd::dot(&own.mean, &correlation.weigh(&own.mean)) * spread
+        });
+        Ok(parts.into_iter().chain(variances).sum())
+    }
+}
+
+impl Errors {
+    fn write(&self, values: ArrayView2<f64>, tile: &Tile, mut out: ArrayViewMut2<f64>) {
+        if self.means[0].ncols() == 0 {
+            combine(out.view_mut(), cut(values, tile), |error, value| *error = value * value);
+        } else {
+            out.fill(0.0);
+            add_outer(out.view_mut(), 1.0, &self.means, tile);
+            combine(out.view_mut(), cut(values, tile), |error, value| *error = (value - *error).powi(2));
+        }
+        add_outer(out, 1.0, &self.variances, tile);
+    }
+}
+
+fn weigh(part: ArrayViewMut2<f64>, weights: Option<&Array2<f64>>, tile: &Tile) {
+    if let Some(weights) = weights {
+        combine(part, cut(weights.view(), tile), |value, weight| *value *= weight);
+    }
+}
+
+fn data<'a>(model: &Model<'a>) -> ArrayView2<'a, f64> {
+    ArrayView2::from_shape((model.size[0], model.size[1]).f(), model.data).expect("the data have the stated size")
+}
