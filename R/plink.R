@@ -47,7 +47,7 @@ read_plink <- function(prefix) {
 
 # `fill` keeps fread from passing over irregular first lines, which would shift every later one.
 read_six_columns <- function(path, classes) {
-  columns <- read_text(path, list(header = FALSE, fill = TRUE, quote = "", na.strings = "", colClasses = classes))
+  columns <- read_text(path, list(header = FALSE, fill = TRUE, na.strings = "", colClasses = classes))
   short <- if (length(columns) == 6) match(TRUE, is.na(columns[[6]]) | !nzchar(columns[[6]]), 0)
   if (length(columns) != 6 || short > 0) {
     cannot_read(quoted(path), "every line must have six fields, separated by tabs or by spaces, but ",

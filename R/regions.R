@@ -56,13 +56,13 @@ read_bed_regions <- function(path) {
   # Comments and track lines may have any number of fields, so they go before the rest is split.
   lines <- read_text(path, list(header = FALSE, sep = "", quote = "", colClasses = "character"))[[1]]
   lines <- lines[!grepl("^(#|track\\b|browser\\b)", lines, perl = TRUE, useBytes = TRUE)]
-  # So do a header and a title, which lack the two numbers.
-  first <- Position(function(line) grepl("^[^\t ,;]+[\t ,;\"]+[0-9.e+]+[\t ,;\"]+[0-9]", line, useBytes = TRUE), lines)
-  if (is.na(first)) cannot_read(source, "it has no rows of a chromosome, a start and an end, as a BED file does.")
-  if (first > 3) cannot_read(source, "it begins with lines that are not regions, such as ", quoted(lines[3]), ".")
+  # So do a title and a header, in which no later field is a number.
+  first <- Position(function(line) grepl("[\t ,;]\"?[0-9]+\"?[\t ,;]|[\t,;]\"?[0-9]", line, useBytes = TRUE), lines)
+  if (!first %in% 1:3) cannot_read(source, "it has no rows of a chromosome, a start and an end, as a BED file does.")
   lines <- lines[first:length(lines)]
-  sep <- regmatches(lines[1], regexpr("[\t ,;]", lines[1], useBytes = TRUE))
+  sep <- if (grepl("\t", lines[1], fixed = TRUE, useBytes = TRUE)) "\t" else "auto"
   columns <- fread_whole(source, list(text = c(lines, ""), header = FALSE, sep = sep, fill = TRUE))
+  if (length(columns) < 3) cannot_read(source, "a BED file needs three columns: a chromosome, a start and an end.")
   start <- as_positions(columns[[2]], "start", source)
   end <- as_positions(columns[[3]], "end", source)
   # BED counts from 0 and leaves out the end, so a feature of no length holds no position.

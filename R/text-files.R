@@ -34,7 +34,7 @@ read_text <- function(path, options = list()) {
 
 # fread warns, and returns part of the table, where we must stop.
 fread_whole <- function(source, options) {
-  defaults <- list(header = TRUE, integer64 = "double", na.strings = c("NA", "#NA", "", "nan", "NaN"),
+  defaults <- list(header = TRUE, integer64 = "double", na.strings = c("NA", "#NA", ""),
                    blank.lines.skip = TRUE, data.table = FALSE, nThread = thread_count(),
                    showProgress = wants_progress())
   warnings <- character()
@@ -59,9 +59,20 @@ fread_whole <- function(source, options) {
                     warnings[!harmless][1], useBytes = TRUE))
   }
   for (warning in warnings) warn("In ", source, ": ", warning)
-  columns <- without_empty_rows(as.list(table))
+  columns <- as.list(table)
+  # Given as `na.strings`, these would turn off fread's fast path, which alone passes over empty lines.
+  if (is.null(options[["na.strings"]])) columns <- lapply(columns, nan_as_missing)
+  # A separator at the end of every line makes a column with no name and no values.
+  last <- length(columns)
+  if (last > 1 && names(columns)[last] == paste0("V", last) && all(is.na(columns[[last]]))) columns[[last]] <- NULL
+  columns <- without_empty_rows(columns)
   if (length(columns) == 0 || length(columns[[1]]) == 0) cannot_read(source, "it has no rows.")
   columns
+}
+
+nan_as_missing <- function(x) {
+  nan <- if (is.character(x)) data.table::`%chin%`(x, c("nan", "NaN")) else if (is.double(x) && anyNA(x)) is.nan(x)
+  if (any(nan)) replace(x, nan, NA) else x
 }
 
 # Spreadsheets write an empty row as a line of separators.

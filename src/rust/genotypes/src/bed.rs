@@ -123,3 +123,55 @@ impl Bed {
 fn code(packed: &[u8], sample: usize) -> u8 {
     packed[sample / 4] >> (2 * (sample % 4)) & 3
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+    use proptest::prelude::*;
+
+    fn all_counts(bed: &Bed, variants: usize) -> Vec<i32> {
+        let (samples, variants): (Vec<_>, Vec<_>) = ((0..bed.samples()).collect(), (0..variants).collect());
+        let mut out = vec![9; samples.len() * variants.len()];
+        bed.counts(&samples, &variants, -1, &mut out, &Progress::default()).unwrap();
+        out
+    }
+
+    proptest! {
+        #![proptest_config(numeric::seeded_cases!(300))]
+
+        #[test]
+        fn calls_and_frequencies_are_read_back(calls in calls(1..140, 1..5)) {
+            let bed = bed(&calls);
+            let expected: Vec<_> = calls.iter().flatten().map(|call| call.map_or(-1, i32::from)).collect();
+            prop_assert_eq!(all_counts(&bed, calls.len()), expected);
+            for (j, variant) in calls.iter().enumerate() {
+                let (found, expected) = (bed.frequency(j), mean(variant) / 2.0);
+                prop_assert!((found - expected).abs() < 1e-15 || (found.is_nan() && expected.is_nan()));
+            }
+        }
+
+        #[test]
+        fn a_cut_longer_or_foreign_file_is_refused(calls in calls(1..30, 1..6), at: prop::sample::Index, bits in 1..=255u8) {
+            let (bytes, n, p) = (bed_bytes(&calls), calls[0].len(), calls.len());
+            let mut foreign = bytes.clone();
+            foreign[at.index(MAGIC.len())] ^= bits;
+            for damaged in [&bytes[..at.index(bytes.len())], &[&bytes[..], &[bits]].concat(), &foreign] {
+                prop_assert!(open_bytes(damaged, n, p).is_err());
+            }
+            for (n, p) in [(n + 4, p), (n, p + 1), (usize::MAX, usize::MAX)] {
+                prop_assert!(open_bytes(&bytes, n, p).is_err());
+            }
+        }
+
+        // The format has no checksum: any bytes of the right length are some panel's calls.
+        #[test]
+        fn any_calls_give_correlations(body in prop::collection::vec(any::<u8>(), 60), n in 21..=24usize) {
+            let bed = open_bytes(&[&MAGIC[..], &body].concat(), n, 10).unwrap();
+            let counts = all_counts(&bed, 10);
+            let calls: Calls = counts.chunks(n).map(|x| x.iter().map(|&count| u8::try_from(count).ok()).collect()).collect();
+            prop_assert!(counts.iter().all(|count| (-1..=2).contains(count)));
+            prop_assert!(banded(&calls, &window(10, 10)).iter().all(|r| r.abs() <= 1.0));
+        }
+    }
+}

@@ -88,3 +88,37 @@ fn transpose([a, b, c, d]: [&[u8]; 4], keys: &mut [[u8; SPAN]; 4]) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(numeric::seeded_cases!(20))]
+
+        #[test]
+        fn scores_are_the_plain_sums_on_any_threads(
+            calls in prop_oneof![calls(1..40, 7..8), calls(2040..2060, 7..8)],
+            draws in prop::collection::vec((0..7usize, -1.0..1.0f64, any::<bool>()), 0..5000),
+        ) {
+            let weights: Vec<_> = draws.iter().map(|&(variant, beta, swapped)| Weight { variant, beta, swapped }).collect();
+            let (bed, progress) = (bed(&calls), Progress::default());
+            let [scores, threaded] = [1, 8].map(|threads| {
+                let mut out = vec![f64::NAN; bed.samples()];
+                parallel::install(threads, &progress, || score(&bed, &weights, &mut out, &progress)).unwrap();
+                out
+            });
+            prop_assert_eq!(&scores, &threaded);
+            let means: Vec<_> = calls.iter().map(|variant| mean(variant)).collect();
+            for (i, found) in scores.iter().enumerate() {
+                let terms = weights.iter().filter(|w| !means[w.variant].is_nan()).map(|w| {
+                    let count = calls[w.variant][i].map_or(means[w.variant], f64::from);
+                    w.beta * if w.swapped { 2.0 - count } else { count }
+                });
+                prop_assert!((found - terms.sum::<f64>()).abs() < 1e-9);
+            }
+        }
+    }
+}

@@ -1,0 +1,51 @@
+test_that("every row is kept with the right sign, or listed with its reason", {
+  reference <- some_variants(c(1:6, 7, 7, 8), c(rep("A", 6), "A", "AT", "C"), c(rep("G", 4), "T", "G", "AT", "A", "CA"))
+  x <- some_effects(some_variants(c(2, 1, 3, 4, 4, 5, 6, 6, 7, 8, 9, 1), rsid = letters[1:12],
+                                  c("G", "T", "A", "A", "G", "A", "A", "A", "A", "I", "A", "A"),
+                                  c("A", "C", "C", "G", "A", "T", "G", "G", "AT", "D", "G", "G")),
+                    beta = c(1, 2, 3, 4, -4, 6, 7, 8, 9, 10, 11, NA), eaf = 0.25)
+  expect_message(h <- harmonize(x, reference), "Kept 4 of 12 rows (2 swapped, 1 strand-flipped)", fixed = TRUE)
+  expect_equal(h[1:5], reference[c(1, 2, 4, 9), ], ignore_attr = TRUE)
+  expect_identical(h$beta, c(2, -1, 4, -10))
+  expect_identical(h$effect_allele_frequency, c(0.25, 0.75, 0.25, 0.75))
+  expect_identical(attr(h, "dropped")$source_row, setdiff(1:12, h$source_row))
+  expect_identical(attr(h, "dropped")$reason, c("allele mismatch", "duplicate", "palindromic", rep("conflicting duplicate", 2),
+                                                "ambiguous match", "not in reference", "no effect"))
+})
+
+panel <- read_plink(example_file("panel.bed"))
+ldl <- quietly(read_sumstats(example_file("ldl.fastGWA.gz")))
+
+test_that("palindromic variants on an unknown strand are oriented by frequency or dropped", {
+  truth <- quietly(harmonize(ldl, panel))
+  expect_identical(nrow(truth), nrow(ldl))
+  odd <- seq(1, nrow(ldl), 2)
+  ldl[odd, 4:5] <- lapply(ldl[odd, 4:5], chartr, old = "ACGT", new = "TGCA")
+  h <- quietly(harmonize(ldl, panel))
+  expect_identical(h$beta, truth$beta[h$reference_row])
+  expect_true(all(abs(ldl$effect_allele_frequency[attr(h, "dropped")$source_row] - 0.5) < 0.15))
+  expect_gt(nrow(h), nrow(quietly(harmonize(ldl, panel, palindromic = "drop"))))
+})
+
+test_that("another build or a mislabelled allele is noticed", {
+  moved <- transform(ldl, base_pair_location = base_pair_location + 7L)
+  expect_warning(h <- quietly(harmonize(moved, panel)), "build")
+  expect_identical(h$base_pair_location, panel$variants$base_pair_location)
+  expect_refusal(harmonize(moved, panel, by = "position"), "build")
+  expect_refusal(harmonize(transform(ldl, rsid = NA, base_pair_location = rev(base_pair_location),
+                                     chromosome = rev(chromosome)), panel), "build")
+  expect_refusal(harmonize(transform(ldl, rsid = NA, chromosome = "9"), panel), "no variant", "not in reference")
+  expect_warning(quietly(harmonize(transform(ldl, rsid = NA, chromosome = replace(chromosome, -(1:99), "9")), panel)), "Only 99")
+  expect_warning(quietly(harmonize(transform(ldl, effect_allele = other_allele, other_allele = effect_allele), panel)), "frequenc")
+  expect_refusal(harmonize(ldl, panel$variants[1:4]), "other_allele")
+})
+
+test_that("many traits are ordered within variants, on any threads and in any row order", {
+  long <- data.frame(ldl[rep(seq_len(nrow(ldl)), 30), ], trait = rep(paste0("t", 30:1), each = nrow(ldl)))
+  expect_thread_independent(quietly(harmonize(long, panel)))
+  h <- quietly(harmonize(long, panel))
+  expect_identical(h$trait, rep(paste0("t", 30:1), nrow(ldl)))
+  expect_identical(quietly(harmonize(long, long))$reference_row, h$reference_row)
+  sorted <- quietly(harmonize(h, panel))
+  expect_identical(sorted[1:12], h[1:12])
+})

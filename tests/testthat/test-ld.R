@@ -1,0 +1,61 @@
+X <- some_genotypes(70, 40, 0.03)
+R <- stats::cor(mean_filled(X))
+panel <- read_plink(write_panel(X, cm = 1:40 / 4))
+values <- function(ld) unname(as.matrix(ld))
+
+test_that("each layout holds its pairs of the correlation matrix", {
+  apart <- abs(row(R) - col(R))
+  expect_equal(values(ld_matrix(panel)), R, tolerance = 1e-12)
+  expect_equal(values(ld_matrix(panel, window_kb = 3)), R * (apart <= 3), tolerance = 1e-6)
+  expect_equal(values(ld_matrix(panel, 40:1, window_cm = 1)), R * (apart <= 4), tolerance = 1e-6)
+  nested <- rep(c(1, 2, 1, 3, 4), c(9, 11, 18, 1, 1))
+  expect_equal(values(ld_matrix(panel, blocks = c("1:1-38,000", "chr1:10000-20000"))), R * outer(nested, nested, "=="),
+               tolerance = 1e-6)
+  expect_equal(values(ld_matrix(panel, region = "1:2000-5000", samples = 11:60)), stats::cor(mean_filled(X[11:60, 2:5])))
+  example <- read_plink(example_file("panel.bed"))
+  expect_thread_independent(ld_matrix(example, window_kb = 200))
+})
+
+test_that("a table sets the order and the signs, from a panel, memory or a store", {
+  rows <- c(9, 4, 7)
+  table <- panel$variants[rows, ]
+  table[1, 4:5] <- list("G", "A")
+  window <- ld_matrix(panel, window_kb = 10)
+  for (x in list(panel, ld_matrix(panel), window, read_ld(write_ld(window, tempfile())))) {
+    ld <- ld_matrix(x, table)
+    expect_equal(values(ld), R[rows, rows] * tcrossprod(c(-1, 1, 1)), tolerance = 1e-6)
+    expect_equal(ld$variants$effect_allele_frequency, abs(c(1, 0, 0) - colMeans(X[, rows], na.rm = TRUE) / 2))
+  }
+  expect_identical(c(ld_matrix(window, rows)$layout, ld_matrix(window, sort(rows))$layout), c("sparse", "window"))
+  expect_refusal(ld_matrix(window, transform(table, other_allele = "T")), "rs9", "harmonize")
+  expect_refusal(ld_matrix(window, window_kb = 1), "window_kb")
+  expect_refusal(ld_matrix(panel, region = "2"), "no variant")
+  expect_warning(ld_matrix(read_plink(write_panel(cbind(X[, 1], 1L)))), "no variation in 1 variant")
+})
+
+test_that("as_ld repairs rounding and refuses the rest, dense or sparse", {
+  skip_if_not_installed("Matrix")
+  for (form in list(identity, list, function(R) Matrix::Matrix(R, sparse = TRUE))) {
+    repaired <- values(as_ld(form(replace(R, 1:2, R[1:2] + 1e-4)), panel))
+    expect_identical(repaired, t(repaired))
+    expect_equal(repaired[1:3], R[1:3] + c(0, 5e-5, 0), tolerance = 1e-6)
+    expect_refusal(as_ld(form(replace(R, 39, NaN)), panel), "finite", "[39, 1]")
+    expect_refusal(as_ld(form(R * lower.tri(R, TRUE)), panel), "symmetric")
+    expect_refusal(as_ld(form(R - diag(40)), panel), "diagonal")
+    expect_refusal(as_ld(form(replace(R, c(2, 41), -2)), panel), "correlation")
+    expect_refusal(as_ld(form(R[-1, -1]), panel), "39 variants", "40")
+  }
+})
+
+test_that("the methods take an ld object as they take its matrix", {
+  example <- read_plink(example_file("panel.bed"))
+  studies <- list(ldl = example_file("ldl.fastGWA.gz"), heart = example_file("heart.tsv.gz"))
+  effects <- quietly(effect_matrices(studies, example, region = "1:1-2000000"))
+  ld <- ld_matrix(example, effects$variants)
+  z <- effects$beta[, 1] / effects$se[, 1]
+  expect_identical(susie_rss(z, ld, n = 20000), susie_rss(z, as.matrix(ld), n = 20000))
+  expect_identical(names(which.max(susie_z(z, ld)$pip)), "rs1100")
+  expect_refusal(susie_rss(rev(z), ld, n = 20000), "another order")
+  colocalise <- function(ld) hyprcoloc(effects$beta, effects$se, ld.matrix = ld, trait.cor = diag(0.8, 2) + 0.2)$results
+  expect_identical(colocalise(ld), colocalise(as.matrix(ld)))
+})
