@@ -70,7 +70,8 @@ annot_columns <- function(stack, variants) {
   if (is.null(stack$variants)) {
     if (!identical(length(stack$values[[1]]), nrow(variants))) {
       cannot_read(stack$source, "without SNP or BP columns it needs `variants` with as many rows (",
-                  length(stack$values[[1]]), ")", if (!is.null(variants)) paste0(", but that has ", nrow(variants)), ".")
+                  length(stack$values[[1]]), ")", if (!is.null(variants)) paste0(", but that has ", nrow(variants)),
+                  ".")
     }
     return(stack$values)
   }

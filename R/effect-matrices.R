@@ -54,7 +54,7 @@ effects_align <- function(sumstats, reference, settings, fields = c("beta", "sta
       own_reference <- is.null(reference)
       if (own_reference) {
         if (length(inputs) > 1) check_both_alleles(x, "The first input, which stands in for `reference`,")
-        reference <<- list(variants = new_table(.subset(x, c(variant_fields, "effect_allele_frequency"))), repeats = TRUE)
+        reference <<- list(variants = new_table(.subset(x, ld_variant_fields)), repeats = TRUE)
       }
       matched <- harmonize_rows(x, reference, settings, own_reference)
       traits <- unique(x[["trait"]])

@@ -111,7 +111,7 @@ harmonize_reason_counts <- function(matched) {
 harmonize_diagnose <- function(matched, x, variants, by) {
   share <- function(counts) paste(count_text(counts[1]), "of", count_text(counts[2]))
   if (!is.null(matched$moved)) {
-    finding <- paste(share(matched$moved), "shared ids lie at other positions in the reference, so the genome builds differ.")
+    finding <- paste(share(matched$moved), "shared ids lie at other positions in the reference, so the builds differ.")
     if (by == "position") abort(finding, " Use `by = \"rsid\"`, or lift the positions over.")
     warn(finding, " Variants were matched by rsid, and now have the reference's positions.")
   }

@@ -30,7 +30,8 @@ as_ld <- function(R, variants, n = NA) {
 # The `layout` and `storage` of a bare matrix or list of blocks, which must have `size` variants.
 # With `in_place`, dense `blocks` are checked but not copied.
 ld_import <- function(R, size, labels = NULL, arg = "R", size_arg = "variants", in_place = FALSE) {
-  layout <- if (isS4(R) && inherits(R, "sparseMatrix")) "sparse" else if (is.list(R) && !is.object(R)) "block" else "dense"
+  layout <- if (is.list(R) && !is.data.frame(R)) "block" else "dense"
+  if (isS4(R) && inherits(R, "sparseMatrix")) layout <- "sparse"
   if (inherits(R, "ld")) abort("`", arg, "` is an `ld` object already. Choose variants from it with `ld_matrix()`.")
   blocks <- switch(layout, sparse = list(R), dense = list(check_matrix(R, arg = arg)),
                    block = lapply(seq_along(R), function(i) check_matrix(R[[i]], arg = paste0(arg, "[[", i, "]]"))))

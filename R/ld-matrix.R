@@ -39,7 +39,8 @@
 ld_matrix <- function(x, variants = NULL, region = NULL, window_kb = NULL, window_cm = NULL, blocks = NULL,
                       samples = NULL) {
   if (!inherits(x, c("traitwise_plink", "traitwise_ld"))) {
-    abort("`x` must be a result of `read_plink()` or an `ld` object, not ", describe(x), ". For a matrix, see `as_ld()`.")
+    abort("`x` must be a result of `read_plink()` or an `ld` object, not ", describe(x),
+          ". For a matrix, see `as_ld()`.")
   }
   given <- !vapply(list(window_kb = window_kb, window_cm = window_cm, blocks = blocks, samples = samples), is.null, NA)
   if (inherits(x, "ld")) {

@@ -48,7 +48,8 @@ print.traitwise_ld <- function(x, ...) {
   } else {
     sum(vapply(storage, function(part) length(part) * if (is.double(part)) 8 else 4, 0))
   }
-  cat("LD of ", nrow(x), " variants, ", x$layout, " layout", if (!is.na(x$n)) paste0(", from ", count_text(x$n), " samples"),
+  cat("LD of ", nrow(x), " variants, ", x$layout, " layout",
+      if (!is.na(x$n)) paste0(", from ", count_text(x$n), " samples"),
       "\n", count_text(bytes), " bytes in ", if (ld_on_disk(x)) storage$path else "memory", "\n", sep = "")
   invisible(x)
 }

@@ -50,9 +50,9 @@ read_six_columns <- function(path, classes) {
   columns <- read_text(path, list(header = FALSE, fill = TRUE, na.strings = "", colClasses = classes))
   short <- if (length(columns) == 6) match(TRUE, is.na(columns[[6]]) | !nzchar(columns[[6]]), 0)
   if (length(columns) != 6 || short > 0) {
-    cannot_read(quoted(path), "every line must have six fields, separated by tabs or by spaces, but ",
-                if (is.null(short)) paste("it has", counted(length(columns), "column")) else paste("row", short, "does not"),
-                ". It takes no header.")
+    fault <- if (is.null(short)) paste("it has", length(columns)) else paste("row", short, "does not")
+    cannot_read(quoted(path), "every line must have six fields, separated by tabs or by spaces, but ", fault,
+                ". It takes no title or header.")
   }
   unname(columns)
 }

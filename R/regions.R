@@ -4,7 +4,8 @@
 as_regions <- function(x, arg = deparse(substitute(x))) {
   source <- paste0("`", arg, "`")
   if (inherits(x, "GRanges")) {
-    return(new_regions(as.character(GenomicRanges::seqnames(x)), GenomicRanges::start(x), GenomicRanges::end(x), source))
+    return(new_regions(as.character(GenomicRanges::seqnames(x)), GenomicRanges::start(x), GenomicRanges::end(x),
+                       source))
   }
   if (is.data.frame(x)) {
     keys <- header_keys(names(x))

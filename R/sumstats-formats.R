@@ -124,6 +124,9 @@ sumstats_fields <- function(columns, format, chosen, source) {
   groups <- keys[c(first_match(c("n_case", "n_cases"), keys),
                    first_match(c("n_ctrl", "n_control", "n_controls"), keys))]
   if (is.null(found$values[["n"]]) && !anyNA(groups)) found$values$n <- number(groups[1]) + number(groups[2])
+  # The GWAS Catalog writes an empty beta column beside odds ratios.
+  has_rival <- any(c("odds_ratio", "z") %in% names(found$values))
+  if (has_rival && all(is.na(found$values[["beta"]]))) found$values$beta <- NULL
   if (length(chosen)) found <- apply_chosen_columns(found, columns, keys, chosen, format, source)
   found
 }

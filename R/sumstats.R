@@ -94,11 +94,13 @@ check_sumstats_columns <- function(columns) {
   if (length(columns) == 0) return(NULL)
   if (is.list(columns)) columns <- unlist(columns)
   if (!is.character(columns) || anyNA(columns) || is.null(names(columns)) || anyDuplicated(names(columns))) {
-    abort("`columns` must name one column for each field, as in `c(effect_allele = \"A1\")`, not ", describe(columns), ".")
+    abort("`columns` must name one column for each field, as in `c(effect_allele = \"A1\")`, not ", describe(columns),
+          ".")
   }
   unknown <- setdiff(names(columns), names(generic_names))
   if (length(unknown)) {
-    abort("`columns` has the unknown field ", quoted(unknown[1]), ". The fields are ", toString(names(generic_names)), ".")
+    abort("`columns` has the unknown field ", quoted(unknown[1]), ". The fields are ", toString(names(generic_names)),
+          ".")
   }
   columns
 }
@@ -120,7 +122,8 @@ as_sumstats <- function(x, arg, needs = "all", chosen = NULL, n = NULL, options 
     }
     parts <- lapply(unname(x), function(path) {
       is_vcf <- grepl("[.]vcf([.]b?gz)?$", path, ignore.case = TRUE) && is.null(options[["skip"]])
-      standardise_sumstats(read_text(path, c(options, if (is_vcf) list(skip = "#CHROM"))), chosen, n, needs, quoted(path))
+      if (is_vcf) options$skip <- "#CHROM"
+      standardise_sumstats(read_text(path, options), chosen, n, needs, quoted(path))
     })
     announce_sumstats(parts, x)
   }

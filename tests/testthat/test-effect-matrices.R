@@ -1,5 +1,7 @@
-gwas <- some_effects(some_variants(c(10, 20, 30, 30), c("A", "A", "A", "AT"), c("T", "G", "AT", "A")), n = c(1, 2, 4, 9))
-liver <- some_effects(some_variants(c(20, 20, 10), c("G", "A", "A"), c("A", "G", "T")), 11:13, trait = c("g2", "g1", "g1"))
+gwas <- some_effects(some_variants(c(10, 20, 30, 30), c("A", "A", "A", "AT"), c("T", "G", "AT", "A")),
+                     n = c(1, 2, 4, 9))
+liver <- some_effects(some_variants(c(20, 20, 10), c("G", "A", "A"), c("A", "G", "T")), 11:13,
+                      trait = c("g2", "g1", "g1"))
 
 test_that("the first input is taken at its word, and the others are aligned to it", {
   kept <- quietly(effect_matrices(list(gwas = gwas, liver = liver), missing = "keep"))

@@ -9,7 +9,8 @@ test_that("every row is kept with the right sign, or listed with its reason", {
   expect_identical(h$beta, c(2, -1, 4, -10))
   expect_identical(h$effect_allele_frequency, c(0.25, 0.75, 0.25, 0.75))
   expect_identical(attr(h, "dropped")$source_row, setdiff(1:12, h$source_row))
-  expect_identical(attr(h, "dropped")$reason, c("allele mismatch", "duplicate", "palindromic", rep("conflicting duplicate", 2),
+  expect_identical(attr(h, "dropped")$reason,
+                   c("allele mismatch", "duplicate", "palindromic", rep("conflicting duplicate", 2),
                                                 "ambiguous match", "not in reference", "no effect"))
 })
 
@@ -35,8 +36,10 @@ test_that("another build or a mislabelled allele is noticed", {
   expect_refusal(harmonize(transform(ldl, rsid = NA, base_pair_location = rev(base_pair_location),
                                      chromosome = rev(chromosome)), panel), "build")
   expect_refusal(harmonize(transform(ldl, rsid = NA, chromosome = "9"), panel), "no variant", "not in reference")
-  expect_warning(quietly(harmonize(transform(ldl, rsid = NA, chromosome = replace(chromosome, -(1:99), "9")), panel)), "Only 99")
-  expect_warning(quietly(harmonize(transform(ldl, effect_allele = other_allele, other_allele = effect_allele), panel)), "frequenc")
+  expect_warning(quietly(harmonize(transform(ldl, rsid = NA, chromosome = replace(chromosome, -(1:99), "9")), panel)),
+                 "Only 99")
+  expect_warning(quietly(harmonize(transform(ldl, effect_allele = other_allele, other_allele = effect_allele), panel)),
+                 "frequenc")
   expect_refusal(harmonize(ldl, panel$variants[1:4]), "other_allele")
 })
 

@@ -1,5 +1,6 @@
 # The files in fixtures/ were written when version 1 was fixed. They must never be written again.
-stored_variants <- data.frame(some_variants(c(100, 200, NA, 400), c("A", "CT", "G", "T"), "C", "X", c("rs1", NA, "rs3", "rs4")),
+stored_variants <- data.frame(some_variants(c(100, 200, NA, 400), c("A", "CT", "G", "T"), "C", "X",
+                                            c("rs1", NA, "rs3", "rs4")),
                               effect_allele_frequency = c(0.5, 0.25, NA, 0.125))
 stored_values <- matrix(c(1, -0.3, 0, 0, -0.3, 1, 0, 0, 0, 0, 1, 0.7, 0, 0, 0.7, 1), 4)
 
@@ -8,7 +9,8 @@ test_that("version 1 files open whole, and are what is still written", {
     path <- test_path("fixtures", paste0("version1-", case[[1]], ".ld"))
     ld <- read_ld(path)
     scale <- 2^(case[[2]] - 1) - 1
-    expect_identical(unclass(ld)[c("variants", "n", "layout")], list(variants = stored_variants, n = 500, layout = case[[1]]))
+    expect_identical(unclass(ld)[c("variants", "n", "layout")],
+                     list(variants = stored_variants, n = 500, layout = case[[1]]))
     expect_equal(unname(as.matrix(ld)), round(stored_values * scale) / scale, tolerance = 1e-7)
     expect_identical(readBin(write_ld(ld, tempfile(), bits = case[[2]]), "raw", 1e4), readBin(path, "raw", 1e4))
   }

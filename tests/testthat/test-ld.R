@@ -11,7 +11,8 @@ test_that("each layout holds its pairs of the correlation matrix", {
   nested <- rep(c(1, 2, 1, 3, 4), c(9, 11, 18, 1, 1))
   expect_equal(values(ld_matrix(panel, blocks = c("1:1-38,000", "chr1:10000-20000"))), R * outer(nested, nested, "=="),
                tolerance = 1e-6)
-  expect_equal(values(ld_matrix(panel, region = "1:2000-5000", samples = 11:60)), stats::cor(mean_filled(X[11:60, 2:5])))
+  expect_equal(values(ld_matrix(panel, region = "1:2000-5000", samples = 11:60)),
+               stats::cor(mean_filled(X[11:60, 2:5])))
   example <- read_plink(example_file("panel.bed"))
   expect_thread_independent(ld_matrix(example, window_kb = 200))
 })

@@ -1,12 +1,14 @@
 test_that("each format gives its own effect allele, frequency and size", {
   # The effect allele is always T, with frequency 0.2, beta 0.5, standard error 0.25 and 100 people.
   files <- list(
-    "gwas-vcf" = c("#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT y", "1 7 rs1 C T . . AF=0.9 SE:ES:AF:SS 0.25:0.5:0.2:100"),
+    "gwas-vcf" = c("#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT y",
+                   "1 7 rs1 C T . . AF=0.9 SE:ES:AF:SS 0.25:0.5:0.2:100"),
     plink2 = c("#CHROM POS ID REF ALT A1 A1_FREQ OBS_CT BETA T_STAT", "1 7 rs1 T C T 0.2 100 0.5 2"),
     regenie = c("CHROM GENPOS ID ALLELE0 ALLELE1 A1FREQ N BETA SE LOG10P", "1 7 rs1 C T 0.2 100 0.5 0.25 1.342"),
     "bolt-lmm" = c("SNP CHR BP GENPOS ALLELE1 ALLELE0 A1FREQ BETA SE N", "rs1 1 7 0.3 T C 0.2 0.5 0.25 100"),
     saige = c("CHR POS MarkerID Allele1 Allele2 AF_Allele2 BETA SE N_case N_ctrl", "1 7 rs1 C T 0.2 0.5 0.25 40 60"),
-    metal = c("MarkerName Allele1 Allele2 Freq1 Effect StdErr log(P) Direction Weight", "1:7 t c 0.2 0.5 0.25 -1.342 ++ 100"),
+    metal = c("MarkerName Allele1 Allele2 Freq1 Effect StdErr log(P) Direction Weight",
+              "1:7 t c 0.2 0.5 0.25 -1.342 ++ 100"),
     fastgwa = c("CHR SNP POS A1 A2 N AF1 BETA SE", "1 rs1 7 T C 100 0.2 0.5 0.25"),
     gemma = c("chr rs ps n_obs allele1 allele0 af beta se p_wald", "1 rs1 7 100 T C 0.2 0.5 0.25 0.0455"),
     plink1 = c("CHR SNP BP A1 A2 EAF NMISS BETA STAT", "1 rs1 7 T C 0.2 100 0.5 2"),
@@ -32,7 +34,8 @@ clean <- c("SNP,CHR,POS,EA,OA,BETA,SE", sprintf("rs%d,23,%d,A,G,%g,0.5", 1:6, 1:
 
 test_that("a file as people save it reads as the clean one", {
   expected <- read_lines_as_sumstats(clean)
-  expect_identical(expected[6, 1:6], data.frame(some_variants(6e5, chromosome = "X", rsid = "rs6"), beta = 0.75, row.names = 6L))
+  expect_identical(expected[6, 1:6],
+                   data.frame(some_variants(6e5, chromosome = "X", rsid = "rs6"), beta = 0.75, row.names = 6L))
   for (lines in list(chartr(",", ";", clean), gsub(",", "   ", clean), paste0(clean, "\r"), tolower(clean),
                      c("\xef\xbb\xbf# release 3", clean), c("Height in adults", "", clean), append(clean, "", 3),
                      append(c(clean, ",,,,,,"), ",,,,,,", 4), paste0(clean, ","))) {
@@ -62,8 +65,10 @@ test_that("a damaged or unclear file is refused with its cause", {
 })
 
 test_that("naming the other member of a pair reverses the frequency but not beta", {
-  x <- read_lines_as_sumstats(c("CHR SNP POS A1 A2 AF1 BETA SE", "1 rs1 7 T C 0.2 0.5 1"), columns = c(effect_allele = "a2"))
-  expect_equal(c(x)[c(4:6, 9)], list(effect_allele = "C", other_allele = "T", beta = 0.5, effect_allele_frequency = 0.8))
+  x <- read_lines_as_sumstats(c("CHR SNP POS A1 A2 AF1 BETA SE", "1 rs1 7 T C 0.2 0.5 1"),
+                              columns = c(effect_allele = "a2"))
+  expect_equal(c(x)[c(4:6, 9)],
+               list(effect_allele = "C", other_allele = "T", beta = 0.5, effect_allele_frequency = 0.8))
 })
 
 test_that("tiny p-values keep their size, and impossible ones are dropped for good", {
@@ -74,9 +79,15 @@ test_that("tiny p-values keep their size, and impossible ones are dropped for go
   expect_identical(read_sumstats(x), x)
 })
 
+test_that("an empty beta column gives way to odds ratios, and nan is missing", {
+  x <- read_lines_as_sumstats(c("SNP EA OA BETA OR SE", "rs1 A G NA 2 0.1", "", "nan A NaN NA nan 0.1"))
+  expect_identical(c(x)[c(1, 5, 6)], list(rsid = c("rs1", NA), other_allele = c("G", NA), beta = c(log(2), NA)))
+})
+
 test_that("each sample of a VCF is a trait", {
   lines <- c("##fileformat=VCFv4.2", gsub(" ", "\t", c("#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT beta tg",
-                                                       "1 7 . C T . . . ES:SE 1:2 3:4", "1 8 a,b C T . . . SE:ES 5:6 .")))
+                                                       "1 7 . C T . . . ES:SE 1:2 3:4",
+                                                       "1 8 a,b C T . . . SE:ES 5:6 .")))
   x <- read_lines_as_sumstats(lines, ending = ".vcf.gz")
   expect_identical(c(x)[c("rsid", "beta", "trait")],
                    list(rsid = c(NA, "a", NA, "a"), beta = c(1, 6, 3, NA), trait = rep(c("beta", "tg"), each = 2)))
@@ -90,5 +101,6 @@ test_that("a SummarizedExperiment is read trait after trait", {
     list(beta = beta, se = beta), rowRanges = ranges, colData = data.frame(n = c(10, 20), row.names = c("x", "y"))
   ))
   expect_identical(x[1:5], some_variants(c(5, 9, 5, 9), "A", "C", "2", c("rs1", "rs2")))
-  expect_identical(c(x)[c("beta", "n", "trait")], list(beta = c(1, 2, 3, 4), n = c(10, 10, 20, 20), trait = c("x", "x", "y", "y")))
+  expect_identical(c(x)[c("beta", "n", "trait")],
+                   list(beta = c(1, 2, 3, 4), n = c(10, 10, 20, 20), trait = c("x", "x", "y", "y")))
 })

@@ -2,12 +2,11 @@
 //! is kept or has a reason.
 
 use crate::alleles::{Alleles, MISSING, complement, is_palindromic};
-use crate::table::{Index, Key, NO_SITE, Table};
+use crate::table::{BLOCK, Index, Key, NO_SITE, Table};
 use numeric::{Halt, Progress, parallel};
 
 /// The fewest rows from which anything is inferred about a whole table.
 const ENOUGH_ROWS: usize = 50;
-const BLOCK: usize = 16384;
 
 /// Why a row was dropped, in order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,27 +95,15 @@ pub fn harmonize(
     progress: &Progress,
 ) -> Result<Harmonized, Halt> {
     let mut key = options.key.unwrap_or_else(|| study.table.shared_key(reference.table));
-    let (mut index, moved) = parallel::join(
-        || Index::new(reference.table, key, reference.repeats),
-        || (key == Key::Position && !options.own_reference).then(|| moved_ids(study.table, reference)).flatten(),
-    );
+    let mut matched = match_rows(study, reference, alleles, key, options.own_reference, progress)?;
+    let in_doubt =
+        key == Key::Position && !options.own_reference && !ids_agree(&matched.fates, study.table, reference.table);
+    let moved = if in_doubt { moved_ids(study.table, reference, progress)? } else { None };
     if moved.is_some() && options.key.is_none() {
         key = Key::Id;
-        index = Index::new(reference.table, key, reference.repeats);
+        matched = match_rows(study, reference, alleles, key, false, progress)?;
     }
-    let sites = study.table.sites(key);
-    let mut fates = vec![Err(Reason::NoEffect); sites.len()];
-    let mut hits = vec![u32::MAX; sites.len()];
-    parallel::try_map(fates.chunks_mut(BLOCK).zip(hits.chunks_mut(BLOCK)).enumerate(), |(block, (fates, hits))| {
-        for (row, (fate, hit)) in (block * BLOCK..).zip(fates.iter_mut().zip(hits)) {
-            if study.has_effect(row) {
-                let candidates = index.rows(sites[row]);
-                *hit = candidates.clone().next().map_or(u32::MAX, |head| head as u32);
-                *fate = fit(study.table.alleles[row], candidates, reference.table, alleles, options.own_reference);
-            }
-        }
-        progress.check()
-    })?;
+    let Matched { mut fates, hits, reference_variants } = matched;
     let mismatched = mismatched_sites(&fates, &hits, reference.table.alleles.len());
     if !options.own_reference {
         settle_palindromes(&mut fates, study, reference, options.palindromes, progress)?;
@@ -124,10 +111,47 @@ pub fn harmonize(
     let (kept, variants) = order_and_deduplicate(&mut fates, study, reference.table.alleles.len());
     progress.check()?;
     let few = |of: usize| (5 * variants < of).then_some(Share { count: variants, of });
-    let scarce = few(index.variants.min(sites.len()))
-        .and_then(|_| few(index.variants.min(Index::new(study.table, key, true).variants)));
+    let scarce = match few(reference_variants.min(fates.len())) {
+        Some(_) => few(reference_variants.min(Index::new(study.table, key, true, progress)?.variants)),
+        None => None,
+    };
     let opposed = frequency_correlation(&fates, &kept, study, reference).filter(|&r| r < -0.5);
     Ok(Harmonized { fates, kept, moved, mismatched, scarce, opposed })
+}
+
+struct Matched {
+    fates: Vec<Result<Match, Reason>>,
+    /// For each row of the study, one row of the reference that stands for its site, if there is any.
+    hits: Vec<u32>,
+    reference_variants: usize,
+}
+
+fn match_rows(
+    study: Study,
+    reference: Reference,
+    alleles: &Alleles,
+    key: Key,
+    own_reference: bool,
+    progress: &Progress,
+) -> Result<Matched, Halt> {
+    let (index, sites) = (Index::new(reference.table, key, reference.repeats, progress)?, study.table.sites(key));
+    let mut fates = vec![Err(Reason::NoEffect); sites.len()];
+    let mut hits = vec![u32::MAX; sites.len()];
+    parallel::try_map(fates.chunks_mut(BLOCK).zip(hits.chunks_mut(BLOCK)).enumerate(), |(block, (fates, hits))| {
+        // In a loop of their own, many lookups wait for memory at once.
+        for (hit, &site) in hits.iter_mut().zip(&sites[block * BLOCK..]) {
+            *hit = index.head(site);
+        }
+        for (row, (fate, hit)) in (block * BLOCK..).zip(fates.iter_mut().zip(hits)) {
+            if study.has_effect(row) {
+                *fate = fit(study.table.alleles[row], index.rows_from(*hit), reference.table, alleles, own_reference);
+            } else {
+                *hit = u32::MAX;
+            }
+        }
+        progress.check()
+    })?;
+    Ok(Matched { fates, hits, reference_variants: index.variants })
 }
 
 impl Study<'_> {
@@ -169,19 +193,37 @@ fn failed_sites(verdicts: &[u8]) -> Share {
     Share { count: verdicts.iter().filter(|&&v| v == 1).count(), of: verdicts.iter().filter(|&&v| v > 0).count() }
 }
 
-fn moved_ids(study: &Table, reference: Reference) -> Option<Share> {
-    let (index, placed) = (Index::new(reference.table, Key::Id, reference.repeats), &reference.table.positions);
+/// Whether the matched rows confirm so many ids that too few are left to show another build.
+fn ids_agree(fates: &[Result<Match, Reason>], study: &Table, reference: &Table) -> bool {
+    let (mut confirmed, mut study_rest) = (vec![false; reference.ids.len()], 0);
+    for (fate, &id) in fates.iter().zip(&study.ids).filter(|(_, id)| **id != NO_SITE) {
+        match fate {
+            Ok(found) if reference.ids[found.reference as usize] == id => confirmed[found.reference as usize] = true,
+            _ => study_rest += 1,
+        }
+    }
+    let count = confirmed.iter().filter(|&&confirmed| confirmed).count();
+    let reference_rest = reference.ids.iter().filter(|&&id| id != NO_SITE).count() - count;
+    // The alleles of one site may share an id, and so count it several times.
+    count >= 4 * reference_rest.min(study_rest)
+}
+
+fn moved_ids(study: &Table, reference: Reference, progress: &Progress) -> Result<Option<Share>, Halt> {
+    let (index, placed) =
+        (Index::new(reference.table, Key::Id, reference.repeats, progress)?, &reference.table.positions);
     let mut verdicts = vec![0; placed.len()];
-    for (&id, &position) in study.ids.iter().zip(&study.positions).filter(|(_, position)| **position != NO_SITE) {
-        let mut rows = index.rows(id).filter(|&row| placed[row] != NO_SITE).peekable();
+    for (row, (&id, &position)) in study.ids.iter().zip(&study.positions).enumerate() {
+        if row.is_multiple_of(BLOCK) {
+            progress.check()?;
+        }
+        let mut rows = index.rows(id).filter(|&row| position != NO_SITE && placed[row] != NO_SITE).peekable();
         if let Some(&head) = rows.peek() {
             verdicts[head] = verdicts[head].max(1 + u8::from(rows.any(|row| placed[row] == position)));
         }
     }
-    Some(failed_sites(&verdicts)).filter(|moved| moved.of >= 20 && 2 * moved.count > moved.of)
+    Ok(Some(failed_sites(&verdicts)).filter(|moved| moved.of >= 20 && 2 * moved.count > moved.of))
 }
 
-/// `hits` has one row of the reference for each site, or none.
 fn mismatched_sites(fates: &[Result<Match, Reason>], hits: &[u32], reference_rows: usize) -> Option<Share> {
     let mut verdicts = vec![0; reference_rows];
     for (fate, &hit) in fates.iter().zip(hits) {

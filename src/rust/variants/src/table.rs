@@ -2,9 +2,12 @@
 
 use crate::alleles::{Pair, complement, swap_of};
 use foldhash::{HashMap, HashMapExt};
+use numeric::{Halt, Progress};
 
 /// A site that is not known.
 pub const NO_SITE: u64 = 0;
+/// Rows between checks for cancellation.
+pub(crate) const BLOCK: usize = 16384;
 const NO_ROW: u32 = u32::MAX;
 
 /// Equal sites have equal numbers in all tables that are compared.
@@ -42,15 +45,15 @@ impl Table {
 
     /// For each row, the row of `reference` with its site and alleles, and whether those are swapped.
     /// Alleles as they stand are preferred, then the same id, then the first row.
-    pub fn locate(&self, reference: &Self) -> Vec<Option<(usize, bool)>> {
+    pub fn locate(&self, reference: &Self, progress: &Progress) -> Result<Vec<Option<(usize, bool)>>, Halt> {
         let key = self.shared_key(reference);
-        let index = Index::new(reference, key, false);
+        let index = Index::new(reference, key, false, progress)?;
         let rows = self.sites(key).iter().zip(&self.alleles).zip(&self.ids);
         let best = rows.map(|((&site, &pair), &id)| {
             let fits = index.rows(site).filter(|&row| [pair, swap_of(pair)].contains(&reference.alleles[row]));
             fits.map(|row| (reference.alleles[row] != pair, reference.ids[row] != id, row)).min()
         });
-        best.map(|best| best.map(|(swapped, _, row)| (row, swapped))).collect()
+        Ok(best.map(|best| best.map(|(swapped, _, row)| (row, swapped))).collect())
     }
 }
 
@@ -65,11 +68,14 @@ pub struct Index {
 impl Index {
     /// With `merge`, a row that repeats a variant is left out. Two bases are the same variant in
     /// either order; A/AT and AT/A are an insertion and a deletion.
-    pub fn new(table: &Table, key: Key, merge: bool) -> Self {
+    pub fn new(table: &Table, key: Key, merge: bool, progress: &Progress) -> Result<Self, Halt> {
         let sites = table.sites(key);
         let mut index =
             Self { heads: HashMap::with_capacity(sites.len()), next: vec![NO_ROW; sites.len()], variants: 0 };
         for (row, (&site, &pair)) in sites.iter().zip(&table.alleles).enumerate() {
+            if row.is_multiple_of(BLOCK) {
+                progress.check()?;
+            }
             if site == NO_SITE {
                 continue;
             }
@@ -80,11 +86,20 @@ impl Index {
                 index.variants += 1;
             }
         }
-        index
+        Ok(index)
     }
 
     pub fn rows(&self, site: u64) -> impl Iterator<Item = usize> + Clone {
-        chain(&self.next, self.heads.get(&site).copied().unwrap_or(NO_ROW))
+        self.rows_from(self.head(site))
+    }
+
+    /// The first of a site's rows, or `u32::MAX`.
+    pub(crate) fn head(&self, site: u64) -> u32 {
+        self.heads.get(&site).copied().unwrap_or(NO_ROW)
+    }
+
+    pub(crate) fn rows_from(&self, head: u32) -> impl Iterator<Item = usize> + Clone {
+        chain(&self.next, head)
     }
 }
 

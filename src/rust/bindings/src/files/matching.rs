@@ -101,7 +101,8 @@ fn rs_harmonize(study: List, reference: List, bed: Robj, settings: List) -> Repl
 #[extendr]
 fn rs_locate_variants(variants: List, reference: List) -> Reply<Robj> {
     let (variants, reference, mut coder) = (Fields::new(&variants), Fields::new(&reference), Coder::default());
-    let found = coder.table(&variants)?.locate(&coder.table(&reference)?);
+    let (variants, reference) = (coder.table(&variants)?, coder.table(&reference)?);
+    let found = run("Matching", 0.0, |progress| variants.locate(&reference, progress))?;
     integers(
         found
             .into_iter()
