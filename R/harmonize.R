@@ -123,7 +123,7 @@ harmonize_diagnose <- function(matched, x, variants, by) {
     example <- function(table) paste0(table$rsid[1], " at ", table$chromosome[1], ":", table$base_pair_location[1])
     abort("There is no variant left after matching to the reference (", harmonize_reason_counts(matched),
           "). The statistics begin with ", example(x), " and the reference with ", example(variants),
-          ". Check the chromosome, the genome build and `by`.")
+          ". Check the chromosome, the genome build, `by` and `palindromic`.")
   }
   if (!is.null(matched$scarce)) {
     warn("Only ", share(matched$scarce), " variants were kept. Check that both sides use the same genome build.")

@@ -49,6 +49,8 @@ fread_whole <- function(source, options) {
       invokeRestart("muffleWarning")
     }
   )
+  # This one is about an earlier call, which failed or was interrupted.
+  warnings <- warnings[!grepl("Previous fread() session", warnings, fixed = TRUE, useBytes = TRUE)]
   # A header that is one name short is `write.table()`'s, unless it is the rows that end in a separator.
   has_row_names <- length(warnings) > 0 && length(table) > 0 && !all(is.na(table[[length(table)]]))
   harmless <- grepl("resolved improper quoting", warnings, fixed = TRUE, useBytes = TRUE) |

@@ -64,6 +64,11 @@ test_that("a damaged or unclear file is refused with its cause", {
   expect_identical(list.files(tempdir()), before)
 })
 
+test_that("a failed read does not spoil the next", {
+  expect_refusal(read_sumstats(example_file("panel.bed")), "panel.bed")
+  expect_identical(nrow(expect_silent(read_lines_as_sumstats(clean))), 6L)
+})
+
 test_that("naming the other member of a pair reverses the frequency but not beta", {
   x <- read_lines_as_sumstats(c("CHR SNP POS A1 A2 AF1 BETA SE", "1 rs1 7 T C 0.2 0.5 1"),
                               columns = c(effect_allele = "a2"))
