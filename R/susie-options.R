@@ -10,18 +10,18 @@ susie_options <- function(variants, names, kept, ..., L = NULL, scaled_prior_var
                           track_fit = FALSE, refine = FALSE, check_prior = FALSE, n_purity = NULL) {
   susie_refuse_dots(...)
   start <- if (!is.null(s_init)) susie_start(s_init, names[kept], length(kept))
-  if (is.null(L)) L <- if (is.null(start)) 10 else nrow(start)
+  L <- check_count(L %||% nrow(start) %||% min(10, length(kept)), arg = "L")
   method <- check_choice(estimate_prior_method, c("optim", "EM", "simple"))
   list(
-    L = min(check_count(L), length(kept)),
-    scaled_prior_variance = check_number(scaled_prior_variance, min = 0),
+    L = min(L, length(kept)),
+    scaled_prior_variance = susie_prior_variances(scaled_prior_variance, L),
     residual_variance = if (!is.null(residual_variance)) check_number(residual_variance, min = 0, open = TRUE),
     residual_bounds = if (check_flag(estimate_residual_variance)) residual_bounds,
     prior_method = if (check_flag(estimate_prior_variance)) method else "fixed",
     check_null_threshold = check_number(check_null_threshold, finite = FALSE),
     prior_tol = check_number(prior_tol, min = 0),
     prior_weights = if (!is.null(prior_weights)) susie_prior_weights(prior_weights, variants, names, kept),
-    null_weight = if (is.null(null_weight)) 0 else check_number(null_weight, min = 0, max = 1, open = c(FALSE, TRUE)),
+    null_weight = check_number(null_weight %||% 0, min = 0, max = 1, open = c(FALSE, TRUE), arg = "null_weight"),
     standardize = check_flag(standardize),
     max_iter = check_count(max_iter),
     start = start,
@@ -45,6 +45,11 @@ susie_set_options <- function(coverage, min_abs_corr, squared = FALSE, dedup = T
   list(coverage = check_number(coverage, min = 0, max = 1, open = c(TRUE, FALSE)),
        min_abs_corr = check_number(min_abs_corr, min = 0, max = 1),
        squared = check_flag(squared), dedup = check_flag(dedup))
+}
+
+susie_prior_variances <- function(x, effects, arg = deparse(substitute(x))) {
+  if (length(x) != 1) check_length(x, effects, "of the `L` effects", arg = arg)
+  check_numbers(x, min = 0, arg = arg)
 }
 
 susie_prior_weights <- function(prior_weights, variants, names, kept) {

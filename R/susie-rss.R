@@ -26,7 +26,8 @@
 #'   A positive weight copies `R`, and is seldom wise.
 #' @param estimate_residual_variance `TRUE` or `FALSE`. Estimate it only with `n`, and with LD from the
 #'   study's own people.
-#' @param prior_variance A number: the starting prior variance, in units of z, if there is no `n`.
+#' @param prior_variance A number, or one for each effect: the starting prior variance, in units of z, if
+#'   there is no `n`.
 #' @param check_prior `TRUE` or `FALSE`: stop with an error if a prior variance exceeds 100 times the
 #'   largest squared z-score, which is a sign of mismatched LD?
 #' @param ... Options of [susie_suff_stat()], by name, such as `L`, `coverage` or `prior_weights`.
@@ -68,7 +69,7 @@ susie_rss <- function(z, R, n, bhat, shat, var_y, z_ld_weight = 0, estimate_resi
   if ("scaled_prior_variance" %in% ...names()) abort("Without `n`, give `prior_variance`, not `scaled_prior_variance`.")
   message("Without `n`, strong signals can give false credible sets. Give `n`, or use `susie_z()`, which estimates it.")
   susie_fit_study(study, ld, ..., estimate_residual_variance = FALSE, check_prior = check_prior,
-                  scaled_prior_variance = check_number(prior_variance, min = 0))
+                  scaled_prior_variance = check_numbers(prior_variance, min = 0))
 }
 
 # `shat` and `var_y` are kept only if they can set the units.

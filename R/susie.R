@@ -11,8 +11,8 @@
 #' @param y A numeric vector: the trait, one value for each row of `X`.
 #' @param L A whole number: the most effects. Those not needed vanish, so too many does little harm.
 #'   With `s_init`, the default is its number of effects.
-#' @param scaled_prior_variance A number: the starting prior variance of an effect, as a share of the
-#'   trait's variance.
+#' @param scaled_prior_variance A number, or one for each effect: its starting prior variance, as a share
+#'   of the trait's variance.
 #' @param residual_variance A positive number: its starting value. `NULL` means the trait's variance.
 #' @param prior_weights Non-negative numbers, one for each variant, in any units: the prior
 #'   probability that an effect is there. A weight of 0 excludes the variant. `NULL` means equal weights.

@@ -43,8 +43,8 @@ with no missing values.}
 \item{L}{A whole number: the most effects. Those not needed vanish, so too many does little harm.
 With \code{s_init}, the default is its number of effects.}
 
-\item{scaled_prior_variance}{A number: the starting prior variance of an effect, as a share of the
-trait's variance.}
+\item{scaled_prior_variance}{A number, or one for each effect: its starting prior variance, as a share
+of the trait's variance.}
 
 \item{residual_variance}{A positive number: its starting value. \code{NULL} means the trait's variance.}
 

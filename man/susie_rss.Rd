@@ -39,7 +39,8 @@ A positive weight copies \code{R}, and is seldom wise.}
 \item{estimate_residual_variance}{\code{TRUE} or \code{FALSE}. Estimate it only with \code{n}, and with LD from the
 study's own people.}
 
-\item{prior_variance}{A number: the starting prior variance, in units of z, if there is no \code{n}.}
+\item{prior_variance}{A number, or one for each effect: the starting prior variance, in units of z, if
+there is no \code{n}.}
 
 \item{check_prior}{\code{TRUE} or \code{FALSE}: stop with an error if a prior variance exceeds 100 times the
 largest squared z-score, which is a sign of mismatched LD?}

@@ -164,3 +164,10 @@ test_that("`check_input` allows singular LD, and negative eigenvalues down to `r
   expect_s3_class(fit(rounded, r_tol = -1.01 * least), "susie")
   expect_refusal(fit(rounded, r_tol = -0.99 * least), "semidefinite")
 })
+
+test_that("each effect can have a prior variance of its own", {
+  shares <- c(0.5, 0.1, 0.01)
+  fit <- with(susie_example, susie(X, y, L = 3, scaled_prior_variance = shares, estimate_prior_variance = FALSE))
+  expect_equal(fit$V, shares * var(susie_example$y))
+  expect_refusal(with(susie_example, susie(X, y, scaled_prior_variance = shares)), "scaled_prior_variance", "`L`")
+})

@@ -116,7 +116,7 @@ impl<'a> Problem<'a> {
     }
 
     fn start(&self, means: Vec<Vec<f64>>, prior: &Prior, products: &mut Products) -> Result<State, Error> {
-        let variance = self.options.scaled_prior_variance * self.sums.trait_variance;
+        let variances = self.options.scaled_prior_variances.iter().cycle().map(|v| v * self.sums.trait_variance);
         let residual_variance = self.options.residual_variance.unwrap_or(self.sums.trait_variance);
         let slack = self.options.tolerance.clamp(SMALLEST_SLACK, LARGEST_SLACK);
         let mut residual = self.xty.clone();
@@ -125,7 +125,8 @@ impl<'a> Problem<'a> {
             products.follow(follower, mean, slack * residual_variance.sqrt())?;
             axpy(-1.0, &follower.product, &mut residual);
         }
-        let effects = means.into_iter().map(|mean| Effect::new(mean, variance, prior)).collect();
+        let effects =
+            means.into_iter().zip(variances).map(|(mean, variance)| Effect::new(mean, variance, prior)).collect();
         let (objective, trace) = (Vec::new(), Vec::new());
         Ok(State {
             effects,

@@ -17,8 +17,8 @@ pub enum PriorVariance {
 pub struct Options {
     /// L, the most effects that the fit can hold.
     pub effects: usize,
-    /// The starting prior variance, as a share of the trait's variance.
-    pub scaled_prior_variance: f64,
+    /// The starting prior variance, as a share of the trait's variance. One for all, or one each.
+    pub scaled_prior_variances: Vec<f64>,
     pub prior_variance: PriorVariance,
     /// An effect is dropped unless its log Bayes factor exceeds this.
     pub null_threshold: f64,
@@ -51,7 +51,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             effects: 10,
-            scaled_prior_variance: 0.2,
+            scaled_prior_variances: vec![0.2],
             prior_variance: PriorVariance::Optimise,
             null_threshold: 0.0,
             residual_variance: None,

@@ -71,7 +71,7 @@ pub fn fit_options(list: &List) -> Reply<Options> {
     let fields = Fields::new(list);
     Ok(Options {
         effects: fields.get("L")?,
-        scaled_prior_variance: fields.get("scaled_prior_variance")?,
+        scaled_prior_variances: slice(fields.raw("scaled_prior_variance")?)?.to_vec(),
         prior_variance: match fields.get::<String>("prior_method")?.as_str() {
             "optim" => PriorVariance::Optimise,
             "EM" => PriorVariance::Em,
