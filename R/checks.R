@@ -134,7 +134,9 @@ check_labels <- function(x, n, per, arg = deparse(substitute(x))) {
   if (is.null(x)) return(NULL)
   if (!is.atomic(x)) abort("`", arg, "` must be a vector, not ", describe(x), ".")
   check_length(x, n, per, arg = arg)
-  if (anyNA(x)) abort("There are missing values in ", arg, ", first at position ", which(is.na(x))[1], ". Fill them in.")
+  if (anyNA(x)) {
+    abort("There are missing values in ", arg, ", first at position ", which(is.na(x))[1], ". Fill them in.")
+  }
   x
 }
 

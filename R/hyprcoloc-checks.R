@@ -50,8 +50,8 @@ hyprcoloc_columns <- function(trait.subset, labels) {
     abort("`trait.subset` must hold distinct whole numbers, not ", first_few(columns), ".")
   }
   if (length(columns) < 2) {
-    abort("Colocalisation needs at least two traits, but `", if (is.null(trait.subset)) "effect.est" else "trait.subset",
-          "` has ", length(columns), ".")
+    abort("Colocalisation needs at least two traits, but `",
+          if (is.null(trait.subset)) "effect.est" else "trait.subset", "` has ", length(columns), ".")
   }
   as.integer(columns)
 }
@@ -72,7 +72,8 @@ hyprcoloc_correlation <- function(trait.cor, sample.overlap, ind.traits, region)
     if (is.null(x)) return(NULL)
     x <- check_finite(check_matrix(x, arg = arg), arg = arg)
     check_dim(x, rep(length(region$trait.names), 2), "a row and a column for each trait", arg = arg)
-    check_same_order(colnames(x), colnames(region$effect.est), paste0("The column names of `", arg, "`"), "`effect.est`")
+    check_same_order(colnames(x), colnames(region$effect.est), paste0("The column names of `", arg, "`"),
+                     "`effect.est`")
     x
   }
   correlation <- by_trait(trait.cor, "trait.cor")
@@ -127,7 +128,9 @@ hyprcoloc_settings <- function(bb.selection, reg.steps, reg.thresh, align.thresh
   if (!is.null(align.thresh)) axes$align.thresh <- threshold(align.thresh, "align.thresh")
   sizes <- lengths(axes)
   if (any(sizes == 0)) abort("`", names(axes)[sizes == 0][1], "` is empty. Give at least one value.")
-  if (prod(sizes) > 1e6) abort("`reg.thresh`, `align.thresh` and `prior.c` have over a million combinations. Give fewer.")
+  if (prod(sizes) > 1e6) {
+    abort("`reg.thresh`, `align.thresh` and `prior.c` have over a million combinations. Give fewer.")
+  }
   if (any(sizes > 1)) axes <- as.list(expand.grid(axes, KEEP.OUT.ATTRS = FALSE))
   axes$align.thresh <- axes$align.thresh %||% axes$reg.thresh
 

@@ -66,7 +66,8 @@ hyprcoloc_heatmap <- function(similarity) {
   cells <- grid::viewport(points(8), points(margin), beyond(-margin - 58), beyond(-margin - 30), just = c(0, 0))
 
   grid::grobTree(
-    grid::rasterGrob(matrix(shades[1 + round(100 * similarity)], n), width = whole, height = whole, interpolate = FALSE),
+    grid::rasterGrob(matrix(shades[1 + round(100 * similarity)], n), width = whole, height = whole,
+                     interpolate = FALSE),
     grid::textGrob(labels, beyond(3), rev(centres), hjust = 0, gp = type),
     grid::textGrob(labels, centres, points(-3), hjust = 0, rot = 270, gp = type),
     grid::textGrob("Prior sensitivity heatmap", y = beyond(14), gp = grid::gpar(fontsize = 12, fontface = "bold")),

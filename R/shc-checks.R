@@ -113,7 +113,8 @@ shc_check_fit <- function(fit, arg = "obj") {
     in_args = is.list(fit$in_args) && all(vapply(fit$in_args[c("alpha", "n_min", "n_sim")], has_shape, NA, 1)),
     eigval_dat = by_node(fit$eigval_dat, ncol(fit$in_mat)), eigval_sim = by_node(fit$eigval_sim, ncol(fit$in_mat)),
     backvar = by_node(fit$backvar, NULL), nd_type = by_node(fit$nd_type, NULL, is.character),
-    ci_dat = by_node(fit$ci_dat, NCOL(fit$ci_dat)), ci_sim = by_node(fit$ci_sim, c(fit$in_args$n_sim, NCOL(fit$ci_dat))),
+    ci_dat = by_node(fit$ci_dat, NCOL(fit$ci_dat)),
+    ci_sim = by_node(fit$ci_sim, c(fit$in_args$n_sim, NCOL(fit$ci_dat))),
     p_emp = by_node(fit$p_emp, ncol(fit$ci_dat)), p_norm = by_node(fit$p_norm, ncol(fit$ci_dat)),
     idx_hc = by_node(fit$idx_hc, 2, is.list),
     hc_dat = is.list(fit$hc_dat) && by_node(fit$hc_dat$merge, 2) && by_node(fit$hc_dat$height, NULL) &&

@@ -39,7 +39,7 @@ susie_ld <- function(R, along, arg = "R", along_arg = "z") {
   # A table read without a header has made-up column names.
   if (is.null(names) || (names[1] == "V1" && identical(names, paste0("V", seq_along(names))))) names <- rownames(R)
   susie_check_aligned(names(along), names, along_arg, arg)
-  list(values = R, names = if (is.null(names)) names(along) else names)
+  list(values = R, names = names %||% names(along))
 }
 
 # Names of different styles are let through, but not one name at two positions, even if others are not shared.

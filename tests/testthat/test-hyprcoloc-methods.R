@@ -24,7 +24,8 @@ test_that("similarity is the share of separate runs that agree", {
     outer(cluster, cluster, function(a, b) !is.na(a == b) & a == b) | diag(9)
   }
   found <- sensitivity.plot(test.betas, test.ses, trait.names = colnames(test.betas), trait.subset = 2:10,
-                            reg.thresh = c(0.6, 0.999), prior.c = 0.02, equal.thresholds = TRUE, similarity.matrix = TRUE)
+                            reg.thresh = c(0.6, 0.999), prior.c = 0.02, equal.thresholds = TRUE,
+                            similarity.matrix = TRUE)
   expect_equal(found[[2]][-1, -1], (together(0.6) + together(0.999)) / 2)
   expect_true(any(found[[2]] == 0.5))
   expect_equal(unname(found[[2]][1, ]), c(1, rep(0, 9)))

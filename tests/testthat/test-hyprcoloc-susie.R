@@ -1,7 +1,8 @@
 # A fit with one signal at each of `peaks`.
 peaked <- function(peaks, snps = 1:200) {
   lbf <- outer(peaks, snps, function(peak, snp) 40 * 0.8^abs(peak - snp) - 2)
-  list(lbf_variable = structure(lbf, dimnames = list(NULL, paste0("v", snps))), sets = list(cs_index = seq_along(peaks)))
+  list(lbf_variable = structure(lbf, dimnames = list(NULL, paste0("v", snps))),
+       sets = list(cs_index = seq_along(peaks)))
 }
 
 test_that("a trait shares each of its signals with a different trait", {
