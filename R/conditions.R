@@ -49,7 +49,7 @@ locate <- function(x, index, axes = c("row", "column")) {
   paste0(named(axes[1], cell[1], rownames(x)), ", ", named(axes[2], cell[2], colnames(x)))
 }
 
-# As in `1 test` and `20,000 tests`.
-counted <- function(count, thing) {
-  paste0(formatC(count, format = "d", big.mark = ","), " ", thing, if (count != 1) "s")
-}
+count_text <- function(x) format(x, big.mark = ",", scientific = FALSE, trim = TRUE)
+
+# As in "1 variant" and "1,200 variants".
+counted <- function(x, noun) paste0(count_text(x), " ", noun, if (x != 1) "s")

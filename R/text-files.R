@@ -133,8 +133,3 @@ as_positions <- function(x, name, source) {
   }
   positions
 }
-
-count_text <- function(x) format(x, big.mark = ",", scientific = FALSE, trim = TRUE)
-
-# As in "1 variant" and "1,200 variants".
-counted <- function(x, noun) paste0(count_text(x), " ", noun, if (x != 1) "s")
