@@ -63,7 +63,7 @@ impl<'a> Statistics<'a> {
     /// Wakefield's approximate Bayes factors.
     pub(crate) fn marginals(&self, progress: &Progress) -> Result<Marginals, Error> {
         Marginals::new(self.snps(), self.traits.len(), progress, |t, logs| {
-            let usable = |(z, w): (f64, f64)| (z.abs() <= LARGEST) & (w <= LARGEST) & (w >= 0.0);
+            let usable = |(z, w): (f64, f64)| (z.abs() <= LARGEST) & (0.0..=LARGEST).contains(&w);
             vectorized!(for (log, (z, w)) in logs.iter_mut().zip(self.standardized(t)) {
                 let variance = w.mul_add(w, 1.0);
                 let value = 0.5 * (z * z * (w * w / variance) - ln(variance));
