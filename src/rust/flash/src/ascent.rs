@@ -12,6 +12,9 @@ use shrinkage::ebnm::Effort;
 
 /// Errors below this share of the target's own are lost in a difference of sums.
 const CANCELLED: f64 = 1e-7;
+/// Free factors can turn into each other past a saddle, where the gains are small until the leaps have lengthened.
+/// So they stop only after this many small gains in a row.
+const PATIENCE: usize = 8;
 
 #[derive(Clone)]
 pub struct State {
@@ -51,6 +54,8 @@ impl<'a> Ascent<'a> {
         // The point before `state`, and the room in which the next is tried.
         let mut trial = state.clone();
         let (mut reach, mut effort) = (0.5f64, Effort::Step);
+        let can_turn = state.factors.len() > 1 && !(0..2).any(|dim| all_fixed(&state.factors, dim));
+        let mut small_gains = 0;
         for sweep in 0..limits.sweeps {
             self.target.progress.advance(1)?;
             let before = if state.factors.iter().all(Factor::is_settled) { state.elbo() } else { f64::NEG_INFINITY };
@@ -59,7 +64,7 @@ impl<'a> Ascent<'a> {
             if leapt {
                 trial.leap_past(state, reach);
                 self.sweep(&mut trial, effort)?;
-                leapt = trial.elbo() - before > limits.tolerance;
+                leapt = trial.elbo() > before;
                 reach = if leapt { (1.2 * reach).min(2.0) } else { 0.5 * reach };
             }
             if !leapt {
@@ -69,16 +74,18 @@ impl<'a> Ascent<'a> {
             let gain = trial.elbo() - before;
             if gain > 0.0 {
                 std::mem::swap(state, &mut trial);
-                report.gains.push(gain);
             }
+            report.gains.push(gain);
+            small_gains = if gain > limits.tolerance { 0 } else { small_gains + 1 };
             effort = match effort {
                 _ if state.factors.iter().all(|factor| factor.zero) => return Ok(()),
                 _ if gain > limits.tolerance => Effort::Step,
+                Effort::Step if can_turn && gain > 0.0 && small_gains < PATIENCE => Effort::Step,
                 Effort::Step => Effort::Global,
                 Effort::Global => return Ok(()),
             };
         }
-        report.stopped_early |= effort == Effort::Step;
+        report.stopped_early |= small_gains == 0;
         Ok(())
     }
 

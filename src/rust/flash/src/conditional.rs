@@ -55,10 +55,10 @@ impl Conditional {
         let weights = correlation.map(|v| &v.diagonal).or(noise.along[1 - dim].as_ref());
         let means = columns(len, count, |k, out| out.copy_from_slice(&other(k).mean));
         let weigh = |mut matrix: Array2<f64>| {
-            for (column, weights) in
-                flat_mut(&mut matrix).chunks_mut(len).zip(std::iter::repeat(weights).map_while(|w| w))
-            {
-                column.iter_mut().zip(weights).for_each(|(value, weight)| *value *= weight);
+            if let Some(weights) = weights {
+                for column in flat_mut(&mut matrix).chunks_mut(len) {
+                    column.iter_mut().zip(weights).for_each(|(value, weight)| *value *= weight);
+                }
             }
             matrix
         };
@@ -120,8 +120,9 @@ impl Conditional {
             let others = others.map(|m| (m, factors[m].sides[dim].mean.as_slice()));
             let square = self.prepare(k, others, &mut partial, &mut evidence.x);
             let precisions = noise.along[dim].as_deref();
-            let error =
-                |i: usize| (noise.scale * square[i % square.len()] * precisions.map_or(1.0, |p| p[i])).sqrt().recip();
+            let error = |i: usize| {
+                (noise.scale * square[i.min(square.len() - 1)] * precisions.map_or(1.0, |p| p[i])).sqrt().recip()
+            };
             evidence.s.clear();
             evidence.s.extend((0..precisions.map_or(square.len(), <[f64]>::len)).map(error));
             visit(self.members.start + k, &mut factors[k], &evidence)?;

@@ -20,7 +20,7 @@ pub struct Limits {
 
 #[derive(Debug, Clone, Default)]
 pub struct Report {
-    /// What each sweep gained; infinite where there was no bound before it.
+    /// What each sweep gained; infinite where there was no bound before it. A loss is undone.
     pub gains: Vec<f64>,
     /// Whether the limit on sweeps was reached.
     pub stopped_early: bool,

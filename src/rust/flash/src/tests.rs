@@ -1,1 +1,126 @@
+use super::*;
+use ndarray::Array2;
+use numeric::Progress;
+use numeric::random::{Stream, stream};
+use proptest::prelude::*;
+use rand::RngExt;
+use shrinkage::ebnm::{Family, Observations, Options, Prior, Shape};
+use std::f64::consts::TAU;
+use std::sync::Arc;
 
+const FAMILIES: [Family; 5] = [
+    Family::Point(Shape::Normal),
+    Family::Point(Shape::Laplace),
+    Family::Point(Shape::Exponential),
+    Family::Normal,
+    Family::NormalScaleMixture,
+];
+
+fn normals(len: usize, stream: &mut Stream) -> Vec<f64> {
+    (0..len).map(|_| stream.sample(rand_distr::StandardNormal)).collect()
+}
+
+/// The ELBO from its definition, entry by entry.
+fn plain_elbo(model: &Model, fit: &Fit) -> f64 {
+    let ([rows, columns], noise) = (model.size, &fit.noise);
+    let residual = |i: usize, j: usize| {
+        model.data[i + j * rows] - fit.factors.iter().map(|f| f.sides[0].mean[i] * f.sides[1].mean[j]).sum::<f64>()
+    };
+    let covariance = |i: usize, other: usize, j: usize| {
+        let each = fit.factors.iter().map(|Factor { sides: [l, f], .. }| {
+            let own = if i == other { l.variance[i] * (f.mean[j].powi(2) + f.variance[j]) } else { 0.0 };
+            own + l.mean[i] * l.mean[other] * f.variance[j]
+        });
+        residual(i, j) * residual(other, j) + each.sum::<f64>()
+    };
+    let mut elbo = -fit.factors.iter().map(Factor::divergence).sum::<f64>();
+    for (i, j) in (0..rows).flat_map(|i| (0..columns).map(move |j| (i, j))).filter(|&(i, j)| model.is_observed([i, j]))
+    {
+        let along = |dim: usize, index: usize| noise.along[dim].as_ref().map_or(1.0, |along| along[index]);
+        let tau = noise.scale * along(0, i) * along(1, j) * noise.entries.as_ref().map_or(1.0, |all| all[(i, j)]);
+        let error = model.correlation.as_ref().map_or(tau * covariance(i, i, j), |v| {
+            let weighted: f64 = (0..rows).map(|other| v.precision[(i, other)] * covariance(i, other, j)).sum();
+            tau * weighted + v.log_determinant / rows as f64
+        });
+        elbo -= 0.5 * ((TAU / tau).ln() + error);
+    }
+    elbo
+}
+
+proptest! {
+    #![proptest_config(numeric::seeded_cases!(300))]
+
+    #[test]
+    fn the_elbo_is_exact_and_never_falls(
+        seed: u64, rows in 4..30usize, columns in 4..30usize, structure in 0..12usize, gaps: bool,
+        families in [0..5usize, 0..5usize], extra in 0..10usize,
+    ) {
+        let stream = &mut stream(seed, &[]);
+        let mut data = normals(rows * columns, stream);
+        for _ in 0..3 {
+            let (l, f) = (normals(rows, stream), normals(columns, stream));
+            data.iter_mut().enumerate().for_each(|(at, y)| *y += 1.5 * l[at % rows] * f[at / rows]);
+        }
+        if gaps && structure < 10 {
+            let hidden = |at: &usize| *at > rows && !at.is_multiple_of(rows) && stream.random_bool(0.2);
+            (0..rows * columns).filter(hidden).for_each(|at| data[at] = f64::NAN);
+        }
+        let errors: Vec<f64> = (0..rows * columns).map(|_| stream.random_range(0.4..1.2)).collect();
+        let covariance = Array2::from_shape_fn((rows, rows), |(a, b)| 0.2 + 0.6f64.powi(a.abs_diff(b) as i32));
+        let (known, estimate) = [
+            (Known::None, Estimate::Constant),
+            (Known::Constant(0.3), Estimate::Along(0)),
+            (Known::Constant(0.3), Estimate::Along(1)),
+            (Known::None, Estimate::Kronecker),
+            (Known::Along(0, &errors[..rows]), Estimate::None),
+            (Known::Along(1, &errors[..columns]), Estimate::Constant),
+            (Known::Along(0, &errors[..rows]), Estimate::Along(1)),
+            (Known::Entries(&errors), Estimate::None),
+            (Known::Entries(&errors), Estimate::Constant),
+            (Known::Constant(1.0), Estimate::None),
+            (Known::None, Estimate::None),
+            (Known::None, Estimate::Constant),
+        ][structure];
+        let covariance = (structure >= 10).then(|| (0, covariance.view()));
+        let model = Model::new(&data, [rows, columns], known, estimate, covariance).unwrap();
+        let solvers = families.map(|i| Solver::Native(Arc::new(Options { family: FAMILIES[i], ..Options::default() })));
+        let (progress, limits) = (Progress::default(), |sweeps| Limits { tolerance: 1e-6, sweeps });
+        let mut fit = Fit::new(&model, Vec::new(), None, &progress).unwrap();
+        let empty = fit.elbo();
+        fit.greedy(3, &solvers, families.map(|i| i == 2), None, &limits(10)).unwrap();
+        prop_assert!(fit.elbo() >= empty && (fit.elbo() - plain_elbo(&model, &fit)).abs() < 1e-6);
+        for _ in 0..extra {
+            let mut factor = Factor::new([normals(rows, stream), vec![0.0; columns]], &solvers);
+            factor.sides[0].fixed = if stream.random() { Fixed::All } else { Fixed::Except(Arc::new([1, 3])) };
+            fit.factors.push(factor);
+        }
+        let all: Vec<usize> = (0..fit.factors.len()).collect();
+        fit.backfit(&all, &limits(2)).unwrap();
+        for round in 0..6 {
+            let before = fit.elbo();
+            // One plain sweep must gain by itself, with no help from the rule that undoes a loss.
+            let report = fit.backfit(&all[(round % 2).min(all.len())..], &limits(if round < 5 { 1 } else { 8 })).unwrap();
+            prop_assert!(report.gains.iter().all(|&gain| gain > -1e-4), "{:?}", report.gains);
+            prop_assert!(fit.elbo() >= before - 1e-9);
+            prop_assert!((fit.elbo() - plain_elbo(&model, &fit)).abs() < 1e-6);
+        }
+        let before = fit.elbo();
+        fit.nullcheck(&all, 0.0).unwrap();
+        prop_assert!(fit.elbo() >= before - 1e-9 && (fit.elbo() - plain_elbo(&model, &fit)).abs() < 1e-6);
+    }
+}
+
+#[test]
+fn sampled_sign_rates_of_one_factor_match_the_exact_ones() {
+    let x: Vec<f64> = (0..150).map(|i| f64::from(i) / 15.0 - 5.0).collect();
+    let data = Observations { x: &x, s: &[1.0] };
+    for shape in [Shape::Normal, Shape::Laplace] {
+        let prior = Prior { shape, mode: 0.0, weights: vec![0.4, 0.6], scales: vec![0.0, 2.0] };
+        let inner = [Entries { mean: &[-2.0, 0.0], posterior: None, fixed: Fixed::All }];
+        let outer = [Entries { mean: &x, posterior: Some((&prior, data)), fixed: Fixed::None }];
+        let (mut sampled, mut exact) = (vec![0.0; 300], vec![0.0; 150]);
+        false_sign_rates(&inner, &outer, 20_000, 1, &mut sampled, &Progress::default()).unwrap();
+        shrinkage::ebnm::false_sign_rates(data, &prior, &mut exact);
+        assert!(sampled.chunks(2).zip(exact).all(|(pair, exact)| (pair[0] - exact).abs() < 0.015 && pair[1] == 1.0));
+    }
+}
