@@ -101,7 +101,7 @@ ebnm_overview <- function(fit) {
   likelihood <- fit$log_likelihood
   count <- attr(likelihood, "nobs") %||% nrow(fit$data) %||% nrow(fit[["posterior"]])
   c(paste("Call:", strtrim(deparse(fit$call, width.cutoff = 100, nlines = 1), 100)),
-    paste0("Normal means fit", if (!is.null(count)) paste(" to", mash_count(count, "observation")), ", with a ",
+    paste0("Normal means fit", if (!is.null(count)) paste(" to", counted(count, "observation")), ", with a ",
            attr(fit, "family"), " prior."),
     if (any(prior$scales == 0)) {
       sprintf("Point mass at %s: weight %.3f", format(prior$mode, digits = 3), sum(prior$weights[prior$scales == 0]))

@@ -98,7 +98,7 @@ flash_check_kset <- function(kset, state) {
   count <- length(state$factors)
   if (is.null(kset)) return(seq_len(count))
   if (!is.numeric(kset) || !all(kset %in% seq_len(count))) {
-    abort("`kset` must hold factor numbers, and the fit has ", mash_count(count, "factor"), "; it is ",
+    abort("`kset` must hold factor numbers, and the fit has ", counted(count, "factor"), "; it is ",
           if (is.numeric(kset)) first_few(kset) else describe(kset), ".")
   }
   unique(as.integer(kset))

@@ -21,12 +21,12 @@ print.traitwise_flash_workflow <- function(x, ...) {
   lfsr <- get_lfsr(x)
   pve <- utils::head(sort(flash_get_pve(x), decreasing = TRUE), 4)
   writeLines(c(
-    paste0("FLASH workflow ", x$method, ": ", mash_count(nrow(lfsr), "test"), " in ", mash_count(ncol(lfsr), "condition"),
+    paste0("FLASH workflow ", x$method, ": ", counted(nrow(lfsr), "test"), " in ", counted(ncol(lfsr), "condition"),
            if (!is.null(x$V)) ", with correlated errors"),
     paste0("Loadings: ", sum(!x$data_driven), " canonical, ", sum(x$data_driven), " data-driven"),
     paste("Most variance explained:", toString(sprintf("%s %.3f", names(pve), pve))),
     sprintf("Variational lower bound: %.2f (strong), %.2f (random)", x$elbo, x$elbo_random),
-    paste("Significant at lfsr <= 0.05:", mash_count(sum(lfsr <= 0.05), "effect"))
+    paste("Significant at lfsr <= 0.05:", counted(sum(lfsr <= 0.05), "effect"))
   ))
   invisible(x)
 }

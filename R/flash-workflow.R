@@ -15,9 +15,10 @@
 #'
 #' @section The FLASH lfsr is optimistic:
 #' The posterior ignores the dependence between overlapping loadings, and treats the loadings as known. In
-#' simulations the share of false signs among calls can be ten times what the lfsr claims; that of MASH is nearer.
+#' simulations with independent errors, 4 to 5% of calls at an lfsr of 0.05 have a false sign where the lfsr claims
+#' under 0.5%. MASH's rate is much nearer its claim.
 #' If the errors are correlated, as when tissues share donors, give `V`: without it over a third of the signs called
-#' can be false. `vignette("flash")` measures both.
+#' can be false. See `vignette("flash")`.
 #'
 #' @param strong,random Numeric matrices of z-scores, tests by conditions, complete and with the same columns.
 #' @param method A string from the table. Case, spaces and underscores do not matter.

@@ -3,7 +3,7 @@ test_that("the point-normal fit is the optimum that a general optimiser finds", 
   s <- runif(500, 0.5, 2)
   x <- rbinom(500, 1, 0.3) * rnorm(500, 0, 3) + s * rnorm(500) + 1
   loss <- function(p) -sum(log((1 - p[1]) * dnorm(x, p[3], s) + p[1] * dnorm(x, p[3], sqrt(s^2 + p[2]^2))))
-  best <- optim(c(0.3, 3, 1), loss, control = list(reltol = 1e-14))
+  best <- optim(c(0.3, 3, 1), function(p) if (p[1] > 0 && p[1] < 1) loss(p) else Inf, control = list(reltol = 1e-14))
   fit <- ebnm(x, s, mode = "estimate")
   expect_equal(as.numeric(logLik(fit)), -best$value, tolerance = 1e-8)
   expect_equal(with(fit$fitted_g, c(pi[2], sd[2], mean[1])), best$par, tolerance = 1e-3)

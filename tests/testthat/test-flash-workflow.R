@@ -4,9 +4,10 @@ random <- tissue_eqtls$random[, tissues]
 truth <- tissue_eqtls$strong_effects[1:500, tissues]
 fits <- flash_workflows(strong, random, c("ohf", "top_2", "zero", "canonical"))
 
-test_that("every workflow halves the error of the z-scores, alone as in company", {
+test_that("workflows beat shrinking each tissue by itself, alone as in company", {
   expect_named(fits, c("OHF", "Top 2", "Zero", "Canonical"))
-  for (fit in fits[1:3]) expect_lt(flash_error(get_pm(fit), truth), 0.6 * flash_error(strong, truth))
+  separate <- apply(strong, 2, function(z) coef(ebnm(z)))
+  for (fit in fits[1:3]) expect_lt(flash_error(get_pm(fit), truth), flash_error(separate, truth))
   expect_identical(flash_workflow(strong, random, "Top 2")$result, fits$`Top 2`$result)
   expect_identical(colnames(fits$`Top 2`$EL), c("equal_effects", colnames(strong), "D1", "D2"))
   expect_thread_independent(flash_workflow(strong, rbind(random, random), "Top 2")$result)
