@@ -40,7 +40,7 @@ print.traitwise_ebnm_summary <- function(x, ...) {
 #' @importFrom stats coef fitted logLik nobs predict residuals
 #' @export
 coef.traitwise_ebnm <- function(object, ...) {
-  means <- ebnm_part(object$posterior$mean, "posterior_mean")
+  means <- ebnm_part(object[["posterior"]]$mean, "posterior_mean")
   if (.row_names_info(object$posterior) > 0) names(means) <- rownames(object$posterior)
   means
 }

@@ -45,6 +45,9 @@ ebnm_of_family <- function(family) {
                      output = ebnm_output_default(), optmethod = NULL, control = NULL) {
     ebnm_fit(x, s, ebnm_options(family, if (!missing(mode)) mode, scale, g_init, fix_g), output, match.call())
   }
+  # As if written out for each family, so that an error names the function that the user called.
+  body(solver) <- do.call(substitute, list(body(solver), list(family = family)))
+  environment(solver) <- topenv()
   structure(solver, ebnm_settings = list(prior_family = family))
 }
 
@@ -100,7 +103,8 @@ ebnm_fit <- function(x, s, options, output, call) {
   likelihood <- structure(found$log_likelihood, nobs = length(x), df = ebnm_df(options, found$prior), class = "logLik")
   fit <- list(
     data = wanted("data", table(list(x = unname(x), s = rep_len(s, length(x))))),
-    posterior = table(list(mean = wanted("posterior_mean", found$mean), sd = wanted("posterior_sd", sqrt(found$variance)),
+    posterior = table(list(mean = wanted("posterior_mean", found$mean),
+                           sd = wanted("posterior_sd", sqrt(found$variance)),
                            second_moment = wanted("posterior_second_moment", found$mean^2 + found$variance),
                            lfsr = wanted("lfsr", native(rs_ebnm_lfsr(x, s, found$prior))))),
     fitted_g = wanted("fitted_g", ebnm_public_prior(found$prior)),

@@ -19,7 +19,7 @@
 print.traitwise_fit_comparison <- function(x, ...) {
   writeLines("Correlation of posterior means:")
   print(round(x$cor, 3))
-  writeLines(sprintf("\nOf the effects significant for the column (lfsr <= %g), the share significant for the row:", x$thresh))
+  writeLines(paste0("\nOf the effects significant for the column (lfsr <= ", x$thresh, "), the share for the row:"))
   print(round(x$agreement, 2))
   if (!all(is.na(x$timings$total))) {
     writeLines("\nSeconds:")
@@ -31,7 +31,8 @@ print.traitwise_fit_comparison <- function(x, ...) {
 #' @rdname compare_fits-methods
 #' @export
 summary.traitwise_fit_comparison <- function(object, ...) {
-  new_table(list(method = names(object$fits), n_significant = unname(object$n_significant), seconds = object$timings$total))
+  new_table(list(method = names(object$fits), n_significant = unname(object$n_significant),
+                 seconds = object$timings$total))
 }
 
 #' @rdname compare_fits-methods
@@ -46,7 +47,8 @@ as.data.frame.traitwise_fit_comparison <- function(x, row.names = NULL, optional
 plot.traitwise_fit_comparison <- function(x, type = c("agreement", "cor", "timings", "test"), test = NULL, z = NULL,
                                           colors = NULL, ...) {
   type <- check_choice(type, c("agreement", "cor", "timings", "test"))
-  switch(type, timings = compare_plot_timings(x), test = compare_plot_test(x, test, z, colors), compare_plot_pairs(x, type))
+  switch(type, timings = compare_plot_timings(x), test = compare_plot_test(x, test, z, colors),
+         compare_plot_pairs(x, type))
 }
 
 compare_plot_pairs <- function(x, type) {
@@ -85,11 +87,7 @@ compare_plot_test <- function(x, test, z, colors) {
                           condition = rep(seq_along(conditions), length(x$fits)), mean = part(get_pm),
                           significant = ifelse(part(get_lfsr) <= x$thresh, "Significant", "Not significant")))
   table$color <- if (is.null(colors)) "black" else flash_plot_colors(colors, conditions, "colors")[table$condition]
-  if (!is.null(z)) {
-    z <- check_dim(check_matrix(z), dim(first), "those of the fits", arg = "z")
-    for (side in 1:2) check_same_order(dimnames(z)[[side]], dimnames(first)[[side]], "The names of `z`", "the fits")
-    table$z <- z[row, table$condition]
-  }
+  if (!is.null(z)) table$z <- flash_check_like(z, first, "z", "the fits")[row, table$condition]
   ggplot2::ggplot(table, ggplot2::aes(.data$condition, .data$mean)) +
     ggplot2::geom_hline(yintercept = 0, colour = "grey70") +
     list(if (!is.null(z)) ggplot2::geom_point(ggplot2::aes(y = .data$z), shape = 1, colour = "grey50")) +

@@ -31,7 +31,7 @@ compare_fits <- function(..., thresh = 0.05) {
   fits <- compare_check_fits(list(...))
   names <- names(fits)
   entries <- length(get_lfsr(fits[[1]]))
-  found <- native(rs_compare_fits(lapply(fits, compare_part, "PosteriorMean"), lapply(fits, compare_part, "lfsr"), thresh))
+  found <- native(rs_compare_fits(compare_parts(fits, "PosteriorMean"), compare_parts(fits, "lfsr"), thresh))
   both <- `dimnames<-`(found$both, list(names, names))
   counts <- diag(both)
   confusion <- function(a, b) {
@@ -63,34 +63,32 @@ discordant_tests <- function(x, a, b, by = c("significance", "mean"), n = 4) {
 
 compare_steps <- c("strong", "random", "final", "lfsr")
 
-compare_part <- function(fit, part, arg = part) check_finite(check_matrix(fit$result[[part]], arg = arg), arg = arg)
+# One matrix of each fit, all shaped and ordered like the first fit's means.
+compare_parts <- function(fits, part) {
+  lapply(names(fits), function(name) {
+    arg <- paste0(name, "$result$", part)
+    check_finite(flash_check_like(fits[[name]]$result[[part]], get_pm(fits[[1]]), arg, "the first fit"), arg = arg)
+  })
+}
+
+compare_is_fit <- function(x) {
+  is.list(x) && is.list(x[["result"]]) && all(c("PosteriorMean", "lfsr") %in% names(x$result))
+}
 
 compare_pick <- function(x, count, names, arg, thing) {
   check_length(mash_positions(x, count, names, arg, thing), 1, arg = arg)
 }
 
 compare_check_fits <- function(given) {
-  is_fit <- function(x) is.list(x) && is.list(x[["result"]]) && !is.null(x$result$PosteriorMean) && !is.null(x$result$lfsr)
   fits <- do.call(c, lapply(seq_along(given), function(i) {
-    if (is.list(given[[i]]) && !is.object(given[[i]]) && !is_fit(given[[i]])) given[[i]] else given[i]
+    if (is.list(given[[i]]) && !is.object(given[[i]]) && !compare_is_fit(given[[i]])) given[[i]] else given[i]
   }))
   if (length(fits) < 2) abort("compare_fits() needs at least two fits.")
-  bad <- match(FALSE, vapply(fits, is_fit, NA), 0)
+  bad <- match(FALSE, vapply(fits, compare_is_fit, NA), 0)
   if (bad > 0) {
     abort("Fit ", bad, " has no `result` with `PosteriorMean` and `lfsr`. Give results of flash_workflow() or mash().")
   }
   names <- names(fits) %||% character(length(fits))
   for (i in which(!nzchar(names))) names[i] <- fits[[i]][["method"]] %||% paste0("fit", i)
-  names(fits) <- make.unique(names)
-  first <- get_pm(fits[[1]])
-  for (name in names(fits)) {
-    for (part in c("PosteriorMean", "lfsr")) {
-      values <- check_matrix(fits[[name]]$result[[part]], arg = name)
-      check_dim(values, dim(first), "those of the first fit", arg = name)
-      for (side in 1:2) {
-        check_same_order(dimnames(values)[[side]], dimnames(first)[[side]], paste("The names of", name), "the first fit")
-      }
-    }
-  }
-  fits
+  stats::setNames(fits, make.unique(names))
 }

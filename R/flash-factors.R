@@ -51,7 +51,9 @@ flash_factors_fix <- function(flash, kset, which_dim = c("factors", "loadings"),
   state <- flash_state(flash)
   kset <- flash_check_kset(kset, state)
   side <- flash_check_which(which_dim)
-  if (check_flag(use_fixed_in_ebnm %||% FALSE, "use_fixed_in_ebnm")) abort("`use_fixed_in_ebnm = TRUE` is not supported.")
+  if (check_flag(use_fixed_in_ebnm %||% FALSE, "use_fixed_in_ebnm")) {
+    abort("`use_fixed_in_ebnm = TRUE` is not supported: fixed entries take no part in estimating the prior.")
+  }
   size <- dim(state$data)[side]
   fixed <- fixed_idx %||% TRUE
   fits <- if (NCOL(fixed) > 1) identical(dim(fixed), c(size, length(kset))) else length(fixed) %in% c(1, size)

@@ -35,8 +35,7 @@ flash_check_errors <- function(S, S_dim, data) {
   if (is.null(S)) return(NULL)
   along <- NULL
   if (length(dim(S)) == 2 && (all(dim(S) > 1) || identical(dim(S), dim(data)))) {
-    S <- check_dim(check_matrix(S), dim(data), "those of `data`", arg = "S")
-    for (side in 1:2) check_same_order(dimnames(S)[[side]], dimnames(data)[[side]], "The names of `S`", "`data`")
+    S <- flash_check_like(S, data, "S", "`data`")
     unused <- function() is.na(data)
   } else {
     if (!is.numeric(S)) abort("`S` must be numeric and positive, not ", describe(S), ".")
@@ -57,6 +56,15 @@ flash_check_errors <- function(S, S_dim, data) {
     }
   }
   if (min(S) == max(S) && is.null(along)) list(S = S[[1]]) else list(S = S, dim = along)
+}
+
+# A matrix of the shape of `reference`, which `what` describes, and not in another order.
+flash_check_like <- function(x, reference, arg, what) {
+  x <- check_dim(check_matrix(x, arg = arg), dim(reference), paste("those of", what), arg = arg)
+  for (side in 1:2) {
+    check_same_order(dimnames(x)[[side]], dimnames(reference)[[side]], paste0("The names of `", arg, "`"), what)
+  }
+  x
 }
 
 # The dimension of `data` that `size` values of the argument `arg` go with.
@@ -112,8 +120,8 @@ flash_check_verbose <- function(verbose, state) {
 flash_check_side <- function(values, state, side, arg) {
   if (is.numeric(values) && length(dim(values)) < 2) values <- as.matrix(values)
   values <- check_finite(check_matrix(values, arg = arg), arg = arg)
-  check_dim(values, c(dim(state$data)[side], ncol(values)), paste("a row for each", c("row", "column")[side], "of the data"),
-            arg = arg)
+  check_dim(values, c(dim(state$data)[side], ncol(values)),
+            paste("a row for each", c("row", "column")[side], "of the data"), arg = arg)
   check_same_order(rownames(values), dimnames(state$data)[[side]], paste0("The names of `", arg, "`"), "the data")
   values
 }

@@ -80,7 +80,8 @@ residuals.traitwise_flash <- function(object, ...) flash_state(object)$data - fi
 ldf <- function(object, type = "f") {
   flash_need_factors(flash_state(object))
   type <- check_choice(tolower(type), c("f", "2", "o", "1", "i", "m"), "type")
-  norm <- switch(type, f = , `2` = function(x) sqrt(sum(x^2)), o = , `1` = function(x) sum(abs(x)), function(x) max(abs(x)))
+  norm <- switch(type, f = , `2` = function(x) sqrt(sum(x^2)), o = , `1` = function(x) sum(abs(x)),
+                 function(x) max(abs(x)))
   sides <- lapply(list(object$L_pm, object$F_pm), function(means) {
     norms <- vapply(seq_len(ncol(means)), function(k) norm(means[, k]), 0)
     list(norms = norms, unit = means / rep(replace(norms, norms == 0, 1), each = nrow(means)))
@@ -91,9 +92,7 @@ ldf <- function(object, type = "f") {
 #' @rdname flash-methods
 #' @export
 flash_fill <- function(Y, f) {
-  data <- flash_state(f)$data
-  Y <- check_dim(check_matrix(Y), dim(data), "those of the fit's data", arg = "Y")
-  for (side in 1:2) check_same_order(dimnames(Y)[[side]], dimnames(data)[[side]], "The names of `Y`", "the fit's data")
+  Y <- flash_check_like(Y, flash_state(f)$data, "Y", "the fit's data")
   gaps <- is.na(Y)
   replace(Y, gaps, fitted(f)[gaps])
 }

@@ -21,7 +21,8 @@ flash_ebnm <- function(...) {
   options <- do.call(ebnm_options, settings)
   solver <- function(x, s, g_init = NULL, fix_g = FALSE, output = ebnm_output_default()) {
     if (!is.null(g_init) && is.null(options$fixed)) {
-      options <- ebnm_options(options$family, options$mode %||% "estimate", options$scales %||% "estimate", g_init, fix_g)
+      options <- ebnm_options(options$family, options$mode %||% "estimate", options$scales %||% "estimate",
+                              g_init, fix_g)
     }
     ebnm_fit(x, s, options, output, match.call())
   }
@@ -42,9 +43,9 @@ flash_check_solvers <- function(ebnm_fn) {
 
 flash_is_non_negative <- function(solver) {
   x <- c(-10, 0, 10)
-  if (!is.function(solver) && solver$family != "point_exponential" && identical(solver$mode, 0)) return(FALSE)
-  found <- if (is.function(solver)) flash_call_solver(solver, x, 1, NULL, FALSE) else native(rs_ebnm(x, 1, solver, NULL))
-  all(found$mean >= 0)
+  if (is.function(solver)) return(all(flash_call_solver(solver, x, 1, NULL, FALSE)$mean >= 0))
+  if (solver$family != "point_exponential" && identical(solver$mode, 0)) return(FALSE)
+  all(native(rs_ebnm(x, 1, solver, NULL))$mean >= 0)
 }
 
 # Rust calls this. The prior is wrapped in a list, so that any value counts as one.

@@ -29,7 +29,8 @@ flash_run <- function(state, steps = list(), verbose = 0, wrap_up = TRUE) {
   state$factors <- lapply(seq_along(found$factors), function(k) {
     factor <- found$factors[[k]]
     for (side in 1:2) {
-      settings <- if (k <= before) state$factors[[k]][[side]] else list(solver = steps[[1]]$solvers[[side]], fixed = FALSE)
+      settings <- if (k <= before) state$factors[[k]][[side]] else
+        list(solver = steps[[1]]$solvers[[side]], fixed = FALSE)
       factor[[side]] <- c(factor[[side]], settings[c("solver", "fixed")])
     }
     factor
@@ -60,7 +61,8 @@ flash_step_lines <- function(step, report, before, count, removed) {
                 sprintf("  Difference between iterations is within %.1e...", 10^unique(cummin(ceiling(log10(gains))))),
                 ending),
     nullcheck = c(sprintf("Nullchecking %d factors...", chosen),
-                  if (removed == 1) "  Removed one factor." else if (removed > 1) sprintf("  Removed %d factors.", removed),
+                  if (removed == 1) "  Removed one factor.",
+                  if (removed > 1) sprintf("  Removed %d factors.", removed),
                   "Done.")
   )
 }

@@ -58,7 +58,8 @@ flash_backfit <- function(flash, kset = NULL, extrapolate = TRUE, warmstart = TR
   state <- flash_state(flash)
   check_flag(extrapolate)
   check_flag(warmstart)
-  flash_wrap_up(flash_run(state, list(flash_step("backfit", state, tol, maxiter, flash_check_kset(kset, state))), verbose))
+  step <- flash_step("backfit", state, tol, maxiter, flash_check_kset(kset, state))
+  flash_wrap_up(flash_run(state, list(step), verbose))
 }
 
 #' @rdname flash_greedy

@@ -72,7 +72,8 @@ mash_workflow <- function(strong, random, V = NULL, npc = 5, verbose = FALSE) {
   prior <- mash(data$random, c(patterns, cov_canonical(data$random)), outputlevel = 1, verbose = verbose)
   timings["random"] <- lap()
   fit <- mash(data$strong, g = prior$fitted_g, fixg = TRUE, verbose = verbose)
-  fit[c("method", "V", "loglik_random", "timings")] <- list("MASH", tests$V, prior$loglik, c(timings, final = lap(), lfsr = 0))
+  timings <- c(timings, final = lap(), lfsr = 0)
+  fit[c("method", "V", "loglik_random", "timings")] <- list("MASH", tests$V, prior$loglik, timings)
   fit
 }
 
@@ -169,7 +170,8 @@ flash_check_tests <- function(strong, random, V) {
   strong <- check_finite(check_matrix(strong), axes, "strong")
   random <- check_finite(check_matrix(random), axes, "random")
   if (ncol(strong) != ncol(random)) {
-    abort("`strong` has ", ncol(strong), " conditions and `random` has ", ncol(random), ". Give both as tests by conditions.")
+    abort("`strong` has ", ncol(strong), " conditions and `random` has ", ncol(random),
+          ". Give both as tests by conditions.")
   }
   differs <- match(TRUE, colnames(strong) != colnames(random), 0)
   if (differs > 0) {

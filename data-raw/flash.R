@@ -14,8 +14,11 @@ block_rates <- c(0.3, 0.15, rep(0.06, 7))
 specific_rates <- ifelse(tissues %in% c("Reproductive_1", "Gland_1", "Immune_1"), 0.08, 0.008)
 
 simulate <- function(n) {
-  part <- function(rates, sd) matrix(rbinom(n * length(rates), 1, rep(rates, each = n)) * rnorm(n * length(rates), 0, sd), n)
-  effects <- rbinom(n, 1, 0.28) * (part(0.6, 3) %*% shared + part(block_rates, 2.5) %*% blocks + part(specific_rates, 4))
+  part <- function(rates, sd) {
+    matrix(rbinom(n * length(rates), 1, rep(rates, each = n)) * rnorm(n * length(rates), 0, sd), n)
+  }
+  effects <- rbinom(n, 1, 0.28) *
+    (part(0.6, 3) %*% shared + part(block_rates, 2.5) %*% blocks + part(specific_rates, 4))
   list(effects = effects, z = effects + rnorm(n * 44))
 }
 finish <- function(x, prefix) `dimnames<-`(round(x, 2), list(paste0(prefix, seq_len(nrow(x))), tissues))

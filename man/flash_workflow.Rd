@@ -79,9 +79,10 @@ loadings are equal effects and one for each condition alone. The \emph{data-driv
 \section{The FLASH lfsr is optimistic}{
 
 The posterior ignores the dependence between overlapping loadings, and treats the loadings as known. In
-simulations the share of false signs among calls can be ten times what the lfsr claims; that of MASH is nearer.
+simulations with independent errors, 4 to 5\% of calls at an lfsr of 0.05 have a false sign where the lfsr claims
+under 0.5\%. MASH's rate is much nearer its claim.
 If the errors are correlated, as when tissues share donors, give \code{V}: without it over a third of the signs called
-can be false. \code{vignette("flash")} measures both.
+can be false. See \code{vignette("flash")}.
 }
 
 \examples{

@@ -1,7 +1,8 @@
 # Dense loadings and sparse factors, with standard normal noise.
 flash_example <- function(n = 60, p = 40, K = 2, seed = 1) {
   withr::with_seed(seed, {
-    truth <- tcrossprod(matrix(stats::rnorm(n * K), n), matrix(stats::rnorm(p * K, 0, 2) * stats::rbinom(p * K, 1, 0.6), p))
+    loadings <- matrix(stats::rnorm(n * K), n)
+    truth <- tcrossprod(loadings, matrix(stats::rnorm(p * K, 0, 2) * stats::rbinom(p * K, 1, 0.6), p))
     list(Y = truth + stats::rnorm(n * p), truth = truth)
   })
 }

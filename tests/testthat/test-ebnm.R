@@ -25,7 +25,8 @@ test_that("every family predicts its own posterior, at any scale and on any numb
 test_that("no signal gives a point mass, and no information gives the prior", {
   expect_identical(ebnm(c(0.1, -0.2))$fitted_g, normalmix(c(1, 0), 0, c(0, 1)))
   expect_identical(ebnm_normal(c(0.1, -0.2))$fitted_g$sd, 0)
-  blind <- ebnm(c(5, 5), c(1, Inf), g_init = gammamix(c(0.5, 0.5), 1, c(0, 2)), fix_g = TRUE, output = ebnm_output_all())
+  blind <- ebnm(c(5, 5), c(1, Inf), g_init = gammamix(c(0.5, 0.5), 1, c(0, 2)), fix_g = TRUE,
+                output = ebnm_output_all())
   expect_equal(unlist(blind$posterior[2, ]), c(mean = 1, sd = sqrt(3), second_moment = 4, lfsr = 0.5))
 })
 

@@ -28,7 +28,8 @@ test_that("comparisons match the plain formulas", {
   mashed <- mash_workflow(strong, random)
   comparison <- compare_fits(fits, mashed)
   expect_equal(comparison$cor, cor(sapply(c(fits, list(MASH = mashed)), function(fit) c(get_pm(fit)))))
-  expect_equal(comparison$confusion$Zero$MASH, table(Zero = get_lfsr(fits$Zero) <= 0.05, MASH = get_lfsr(mashed) <= 0.05))
+  expect_equal(comparison$confusion$Zero$MASH,
+               table(Zero = get_lfsr(fits$Zero) <= 0.05, MASH = get_lfsr(mashed) <= 0.05))
   expect_identical(discordant_tests(comparison, 3, "MASH", "mean", 1),
                    unname(which.max(rowSums((get_pm(fits$Zero) - get_pm(mashed))^2))))
   expect_output(print(comparison), "Seconds")

@@ -3,8 +3,9 @@ fit <- flash(example$Y, backfit = TRUE, verbose = 0)
 
 test_that("the factors are found under every variance structure, with and without gaps", {
   gappy <- replace(example$Y, seq(1, 2400, by = 7), NA)
-  settings <- list(list(), list(var_type = 1), list(var_type = 2), list(var_type = c(1, 2)), list(S = 1, var_type = NULL),
-                   list(S = seq(0.5, 1, length.out = 40)), list(S = matrix(c(0.7, 0.8, 0.9), 60, 40), var_type = 2))
+  settings <- list(list(), list(var_type = 1), list(var_type = 2), list(var_type = c(1, 2)),
+                   list(S = 1, var_type = NULL), list(S = seq(0.5, 1, length.out = 40)),
+                   list(S = matrix(c(0.7, 0.8, 0.9), 60, 40), var_type = 2))
   for (Y in list(example$Y, gappy)) {
     for (setting in settings) {
       found <- do.call(flash, c(list(Y, greedy_Kmax = 2, backfit = TRUE, verbose = 0), setting))

@@ -2,8 +2,8 @@
 
 mod checks;
 mod convert;
-mod files;
 mod ebnm;
+mod files;
 mod flash;
 mod hyprcoloc;
 mod mash;

@@ -148,11 +148,11 @@ impl<'a> Fit<'a> {
     pub fn evidence(&mut self) -> Result<Vec<[Evidence; 2]>, Error> {
         let target = Target::new(self.model, Vec::new(), self.updater.progress)?;
         let mut found = vec![<[Evidence; 2]>::default(); self.factors.len()];
-        for dim in 0..2 {
+        for (dim, &len) in self.model.size.iter().enumerate() {
             if self.factors.iter().all(|factor| factor.sides[dim].is_fixed()) {
                 continue;
             }
-            let sums = &mut vec![0.0; self.model.size[dim]];
+            let sums = &mut vec![0.0; len];
             for members in runs(self.factors.len(), &self.noise) {
                 let conditional = Conditional::new(&target, &self.factors, members, dim, &self.noise)?;
                 conditional.visit(&target, &mut self.factors, &self.noise, sums, |k, factor, evidence| {

@@ -81,7 +81,7 @@ impl Noise {
         let counts = &model.counts[dim];
         let known: Vec<f64> = (0..sums.len()).map(|i| model.known_variance([i, i])).collect();
         if model.estimate == Estimate::Constant {
-            self.added = vec![added_variance(&known, sums, counts, self.added.first())];
+            self.added = vec![added_variance(&known, sums, counts, self.added.first().copied())];
         }
         let variance = |i: usize| match model.estimate {
             Estimate::Along(_) => (sums[i] / counts[i].max(1.0)).max(known[i]).max(model.least_variance),
@@ -98,12 +98,27 @@ impl Noise {
             return self.fit_kronecker(model, errors.view(), progress);
         }
         let dim = if let Estimate::Along(dim) = model.estimate { Some(dim) } else { None };
+        let [rows, width] = model.size;
+        let counts = model.mask.as_deref().map(flat);
         self.added = parallel::try_map(0..dim.map_or(1, |dim| model.size[dim]), |group| {
             progress.check()?;
-            let range = |axis: usize| if dim == Some(axis) { group..group + 1 } else { 0..model.size[axis] };
-            let cells = range(1).flat_map(|j| range(0).map(move |i| [i, j])).filter(|&at| model.is_observed(at));
-            let (known, errors): (Vec<f64>, Vec<f64>) = cells.map(|at| (model.known_variance(at), errors[at])).unzip();
-            Ok::<_, Halt>(added_variance(&known, &errors, &[], self.added.get(group)))
+            let (first, step, len) = match dim {
+                None => (0, 1, rows * width),
+                Some(0) => (group, rows, width),
+                Some(_) => (group * rows, 1, rows),
+            };
+            let gather = |values: &[f64]| values[first..].iter().step_by(step).take(len).copied().collect::<Vec<_>>();
+            let mut known: Vec<f64> = match model.known {
+                Known::Entries(errors) => gather(errors),
+                // Known along the other dimension, so every group has them all.
+                Known::Along(_, errors) => errors.to_vec(),
+                _ => unreachable!("constant known errors need only sums"),
+            };
+            known.iter_mut().for_each(|error| *error *= *error);
+            let own = dim.map(|_| gather(flat(errors)));
+            let counts = counts.map_or_else(|| vec![1.0; len], gather);
+            let previous = self.added.get(group).copied();
+            Ok::<_, Halt>(added_variance(&known, own.as_deref().unwrap_or(flat(errors)), &counts, previous))
         })?;
         let added = self.added.clone();
         self.set_entries(model, |at| added[dim.map_or(0, |dim| at[dim])]);
@@ -157,20 +172,25 @@ fn log_sum(values: &[f64], counts: &[f64]) -> f64 {
 }
 
 /// The `v ≥ 0` that minimises `Σ count ln(known + v) + error / (known + v)`, no worse than `previous`.
-/// Empty `counts` are all one.
-fn added_variance(known: &[f64], errors: &[f64], counts: &[f64], previous: Option<&f64>) -> f64 {
-    let excess = |i: usize| errors[i] / counts.get(i).map_or(1.0, |count| count.max(1.0)) - known[i];
-    let most = (0..known.len()).map(excess).fold(0.0, f64::max);
-    if most == 0.0 {
-        return 0.0;
+fn added_variance(known: &[f64], errors: &[f64], counts: &[f64], previous: Option<f64>) -> f64 {
+    let (all, least) = ([known, errors, counts], simd::min(known));
+    let loss = |v: f64| simd::sum_by(all, move |[known, error, n]| n * simd::ln(known + v) + error / (known + v));
+    // From the last sweep's estimate, Fisher scoring takes two or three steps.
+    if let Some(start) = previous {
+        let mut v = start;
+        for _ in 0..8 {
+            let weight = move |known: f64| ((least + v) / (known + v)).powi(2);
+            let excess = simd::sum_by(all, move |[known, error, n]| (error - n * (known + v)) * weight(known));
+            let next = (v + excess / simd::sum_by(all, move |[known, _, n]| n * weight(known))).max(0.0);
+            if (next - v).abs() <= 1e-6 * (least + v) {
+                return if v == start || loss(v) <= loss(start) { v } else { start };
+            }
+            v = next;
+        }
     }
-    let loss = |v: f64| match counts {
-        [] => simd::sum_by([known, errors], |[known, error]| simd::ln(known + v) + error / (known + v)),
-        _ => simd::sum_by([known, errors, counts], |[known, error, n]| n * simd::ln(known + v) + error / (known + v)),
-    };
-    let least = simd::min(known);
+    let most = (0..known.len()).map(|i| errors[i] / counts[i].max(1.0) - known[i]).fold(0.0, f64::max);
     let unfold = |position: f64| least * position.exp_m1();
     let (position, found) = minimise(|position| loss(unfold(position)), 0.0, (most / least).ln_1p(), 1e-6);
-    let others = [0.0].into_iter().chain(previous.copied()).map(|v| (v, loss(v)));
+    let others = [0.0].into_iter().chain(previous).map(|v| (v, loss(v)));
     others.fold((unfold(position), found), |best, other| if other.1 < best.1 { other } else { best }).0
 }
