@@ -52,6 +52,12 @@ viprs_data <- function(sumstats, ld, n, arg = "sumstats") {
 
 # For each row of `table`, its variant of `reference`, as in `viprs_data()`.
 viprs_matches <- function(table, reference, arg) {
+  variants <- if (is.data.frame(reference)) reference else reference$variants
+  is_same <- function(field) identical(table[[field]], variants[[field]])
+  # As it is when the LD was made for these statistics.
+  if (all(vapply(variant_fields[-2], is_same, NA)) && identical(as_chromosomes(table$chromosome), variants$chromosome)) {
+    return(seq_len(nrow(table)))
+  }
   x <- as_sumstats(table, arg, needs = "effects")
   if (length(unique(x[["trait"]])) > 1 || nrow(x) != nrow(table)) {
     abort("`", arg, "` holds more than one trait or test. Give the rows of one.")

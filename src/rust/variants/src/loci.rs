@@ -66,7 +66,7 @@ mod tests {
 
         #[test]
         fn loci_are_disjoint_and_bounded_and_hold_every_hit(
-            sites in prop::collection::vec((0..2, 1..300i64, 0..5), 0..40), flank in 0..20i64, slack in 0..60i64
+            sites in prop::collection::vec((0..2, 1..300i64, 0..5i32), 0..40), flank in 0..20i64, slack in 0..60i64
         ) {
             let hits: Vec<_> = sites.iter().map(|&(chromosome, position, rank)| Hit { chromosome, position, strength: rank.into() }).collect();
             let loci = find(&hits, flank, 2 * flank + slack);

@@ -21,6 +21,8 @@ pub struct Ascent {
     free: Vec<usize>,
     variants: f64,
     radius: f64,
+    /// As a share of EM's information. It keeps the prior from wandering where the ELBO is flat to the tolerance.
+    least_damping: f64,
     /// Recent steps, each with the fall in the gradient that came of it.
     secants: Vec<(Array1<f64>, Array1<f64>)>,
 }
@@ -42,7 +44,7 @@ impl Ascent {
         (at[ODDS], at[VARIANCE]) = ((pi / (1.0 - pi)).ln(), options.tau.map_or_else(variance, f64::recip).ln());
         let fixed = [options.pi.is_some(), options.tau.is_some()];
         let free = (0..at.len()).filter(|&i| fixed.get(i) != Some(&true)).collect();
-        Self { at, free, variants: study.used as f64, radius: LONGEST_STEP, secants: vec![] }
+        Self { at, free, variants: study.used as f64, radius: LONGEST_STEP, least_damping: options.tol.clamp(1e-5, 1e-2), secants: vec![] }
     }
 
     pub fn prior(&self, options: &Options, residual_variance: f64) -> Prior {
@@ -96,7 +98,7 @@ impl Ascent {
         }
         // Only the parameters that would move too far are damped, so that a share on its way to 0
         // does not hold back the rest.
-        let mut damping = 1e-5 * complete;
+        let mut damping = self.least_damping * complete;
         for _ in 0..100 {
             let Some(factor) = Cholesky::new((&information + Array2::from_diag(&damping)).view()) else { break };
             let mut step = gradient.clone().insert_axis(Axis(1));

@@ -190,7 +190,7 @@ impl Solver<'_> {
             }
 
             // What stays unsent shrinks with what is left to do.
-            threshold = (totals.change / study.used as f64).sqrt().min(0.8 * threshold).max(least.min(threshold));
+            threshold = (totals.change / study.used as f64).sqrt().min(0.9 * threshold).max(least.min(threshold));
             residual_variance = options.residual_variance.unwrap_or(totals.unexplained());
             sent_before.clone_from(&self.state.sent);
             received_before.clone_from(&self.state.received);

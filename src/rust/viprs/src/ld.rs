@@ -53,6 +53,14 @@ impl Row<'_> {
         self.origin + span.start..self.origin + span.end
     }
 
+    #[inline(always)]
+    pub fn prefetch(self) {
+        match self.entries {
+            genotypes::Row::Dense(values) => simd::prefetch(values),
+            genotypes::Row::Run { values, .. } | genotypes::Row::Scattered { values, .. } => simd::prefetch(values),
+        }
+    }
+
     /// Adds `factor` times the row to `sums`, whose first element stands for variant `first`.
     #[inline(always)]
     pub fn add_to(self, factor: f64, sums: &mut [f64], first: usize) {

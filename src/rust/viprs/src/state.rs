@@ -119,7 +119,10 @@ impl<'a> State<'a> {
                     moved.sort_unstable_by(|&a, &b| priority[b].total_cmp(&priority[a]).then(a.cmp(&b)));
                     for variants in moved.chunks(1024) {
                         progress.check()?;
-                        for &variant in variants {
+                        for (i, &variant) in variants.iter().enumerate() {
+                            if let Some(&next) = variants.get(i + 1) {
+                                part.study.ld.row(next).prefetch();
+                            }
                             part.visit(model, variant, threshold);
                             let span = part.study.ld.row(variant).span();
                             disturbed = disturbed.start.min(span.start)..disturbed.end.max(span.end);

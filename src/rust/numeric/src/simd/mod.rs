@@ -32,6 +32,18 @@ pub fn dispatch<T>(kernel: impl FnOnce() -> T) -> T {
     arch().dispatch(kernel)
 }
 
+/// Asks for the start of `values` to be brought into cache. Only x86 has a stable way to ask.
+#[inline(always)]
+pub fn prefetch<T>(values: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in values.chunks(64 / size_of::<T>()).take(32) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: SSE is part of x86-64, and a prefetch changes nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) };
+    }
+    let _ = values;
+}
+
 /// Evaluates its body with the processor's vector instructions enabled.
 #[macro_export]
 macro_rules! vectorized {
