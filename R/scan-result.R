@@ -14,7 +14,7 @@ scan_result <- function(outcomes, loci, job) {
   if (warned > 0) message(warned, " of ", nrow(status), " loci gave warnings; see `attr(, \"status\")`.")
 
   tables <- lapply(outcomes, `[[`, "rows")
-  rows <- do.call(rbind, c(tables, make.row.names = FALSE)) %||% scan_no_rows(job$name)
+  rows <- if (any(lengths(tables) > 0)) do.call(rbind, c(tables, make.row.names = FALSE)) else scan_no_rows(job$name)
   columns <- c(list(locus = rep(loci$locus, vapply(tables, NROW, 0L))), rows)
   sets <- lapply(outcomes, `[[`, "sets")
   structure(new_table(stats::setNames(columns, make.unique(names(columns)))), status = status, loci = loci,

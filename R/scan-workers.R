@@ -39,7 +39,7 @@ scan_failure <- function(message, n_variants) list(status = "failed", n_variants
 
 # Computes one locus, wherever it runs, and keeps it in the checkpoint.
 scan_locus <- function(task, job) {
-  if (is.null(task)) return(NULL)
+  if (length(task) == 0) return(task)
   if (job$name == "function" && !"package:traitwise" %in% search() && in_worker()) attachNamespace("traitwise")
   variants <- task$effects$variants
   warnings <- character()
@@ -62,13 +62,13 @@ scan_locus <- function(task, job) {
 # When a worker dies, BiocParallel loses the whole batch. So the unfinished tasks are run again in halves, until the one
 # that kills its worker is alone.
 scan_on_workers <- function(tasks, job, pool) {
-  # BiocParallel would run a lone task in this process.
-  outcomes <- pool$lapply(if (length(tasks) == 1) c(tasks, list(NULL)) else tasks, scan_locus, job = job)[seq_along(tasks)]
+  # BiocParallel would run a lone task in this process, so that gets an empty companion.
+  outcomes <- pool$lapply(if (length(tasks) == 1) c(tasks, list(list())) else tasks, scan_locus, job = job)[seq_along(tasks)]
   if (!is.null(outcomes)) {
     for (i in seq_along(tasks)) checkpoint_keep(tasks[[i]]$file, outcomes[[i]], only_if_absent = TRUE)
     return(outcomes)
   }
-  if (is.null(pool$lapply(list(NULL, NULL), scan_locus, job = job))) {
+  if (is.null(pool$lapply(list(list(), list()), scan_locus, job = job))) {
     abort("The workers of `BPPARAM` cannot run a scan (", pool$last_error(), "). Check that they start, and have traitwise.")
   }
   if (length(tasks) == 1) {

@@ -20,8 +20,10 @@
 #' @family viprs
 #' @export
 #' @examples
-#' gwas <- data.frame(beta = test.betas[, 1], standard_error = test.ses[, 1], n = 10000)
-#' validated <- viprs_cv(gwas, test.ld, folds = 3)
+#' panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
+#' height <- read_sumstats(system.file("extdata", "height.regenie.gz", package = "traitwise"))
+#' ld <- ld_matrix(panel, window_kb = 1000)
+#' validated <- viprs_cv(height, ld, folds = 3)
 #' validated
 #' plot(validated)
 viprs_cv <- function(sumstats, ld, annotations = NULL, folds = 5, repeats = 1, test = NULL, ...) {

@@ -14,8 +14,11 @@
 #' @family viprs
 #' @export
 #' @examples
-#' study <- function(trait) data.frame(beta = test.betas[, trait], standard_error = test.ses[, trait], n = 10000)
-#' prs_r2(viprs(study(1), test.ld), study(2), test.ld)
+#' panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
+#' height <- read_sumstats(system.file("extdata", "height.regenie.gz", package = "traitwise"))
+#' ld <- ld_matrix(panel, window_kb = 1000)
+#' # On the statistics that it was fitted to, a score looks better than it is: see viprs_cv().
+#' prs_r2(viprs(height, ld), height, ld)
 prs_r2 <- function(weights, sumstats, ld, type = c("correlation", "explained"), n = NULL) {
   type <- check_choice(type, c("correlation", "explained"))
   data <- viprs_data(sumstats, ld, n)

@@ -11,9 +11,10 @@
 #' @family viprs
 #' @export
 #' @examples
-#' gwas <- data.frame(rsid = rownames(test.ses), effect_allele = "A", beta = test.betas[, 1],
-#'                    standard_error = test.ses[, 1], n = 10000)
-#' file <- write_pgs(viprs(gwas, test.ld), tempfile(), trait = "Simulated")
+#' panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
+#' height <- read_sumstats(system.file("extdata", "height.regenie.gz", package = "traitwise"))
+#' ld <- ld_matrix(panel, window_kb = 1000)
+#' file <- write_pgs(viprs(height, ld), tempfile(), trait = "Height")
 #' readLines(file, 12)
 write_pgs <- function(fit, file, format = c("catalog", "plink"), name = "viprs", trait = "NR", genome_build = "NR") {
   if (!inherits(fit, "viprs")) abort("`fit` must be a result of `viprs()`, not ", describe(fit), ".")

@@ -61,12 +61,12 @@
 #' @family viprs
 #' @export
 #' @examples
-#' effect <- rnorm(1062, sd = 0.02) * (runif(1062) < 0.05)
-#' gwas <- data.frame(beta = drop(test.ld %*% effect) + test.betas[, 1] / test.ses[, 1] / 200,
-#'                    standard_error = 1 / 200, n = 40000)
-#' fit <- viprs(gwas, test.ld)
+#' panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
+#' height <- read_sumstats(system.file("extdata", "height.regenie.gz", package = "traitwise"))
+#' ld <- ld_matrix(panel, window_kb = 1000)
+#' fit <- viprs(height, ld)
 #' fit
-#' plot(fit)
+#' cor(predict(fit, panel), panel$samples$phenotype)^2
 viprs <- function(sumstats, ld, annotations = NULL, components = 1, shrink = 0.25, guard = TRUE, pi = NULL, tau = NULL,
                   residual_variance = 1, n = NULL, annotation_model = c("loglinear", "additive"), learning_rate = 0.001,
                   pip_range = c(0, 1), max_iter = 500, tol = 1e-3) {

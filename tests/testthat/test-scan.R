@@ -1,0 +1,88 @@
+example <- scan_example()
+studies <- example$studies
+panel <- example$panel
+loci <- example$loci
+
+test_that("loci are joined up to a width, and parted between their leads beyond it", {
+  hits <- data.frame(rsid = letters[1:5], chromosome = c(10, 2, 2, 2, 2), base_pair_location = c(2, 2, 3.5, 5, 9) * 1e5,
+                     effect_allele = "A", beta = c(7, 9, 50, 60, 1), standard_error = 1)
+  found <- find_loci(hits, flank_kb = 100, max_kb = 400)
+  expect_identical(found$locus, c("2:100000-425000", "2:425001-600000", "10:100000-300000"))
+  expect_identical(found$lead, c("c", "d", "a"))
+  expect_identical(find_loci(list(a = hits, b = hits), flank_kb = 100)$n_significant, c(6L, 2L))
+  expect_identical(nrow(find_loci(hits[5, ])), 0L)
+  expect_refusal(find_loci(hits[-(2:3)]), "harmonize")
+})
+
+test_that("a scan finds the simulated shared variants, and each row is that of the method on its own", {
+  found <- scan_quietly(studies, "hyprcoloc_susie", reference = panel)
+  expect_setequal(found$traits, c("ldl, heart, liver:GENE1", "ldl, heart, liver:GENE3"))
+
+  effects <- suppressMessages(effect_matrices(studies[1:2], panel, loci[1, ]))
+  direct <- hyprcoloc(effects$beta, effects$se, trait.names = names(studies)[1:2], snp.id = rownames(effects$beta),
+                      binary.outcomes = 0:1)
+  scanned <- scan_quietly(studies[1:2], "hyprcoloc", loci[1, ], panel, binary.outcomes = c(heart = 1, ldl = 0))
+  expect_equal(as.data.frame(scanned)[2:7], direct$results[1:6])
+
+  effects <- suppressMessages(effect_matrices(studies[1], panel, loci[3, ]))
+  fit <- susie_rss(c(effects$beta / effects$se), ld_matrix(panel, effects$variants), effects$n, L = 3)
+  scanned <- scan_quietly(studies[1], "susie", loci[3, ], panel, L = 3)
+  expect_equal(scanned$pip, unname(fit$pip[unlist(fit$sets$cs)]))
+})
+
+test_that("the reference may be an LD store, or in any order", {
+  expected <- scan_quietly(studies, "susie", loci, panel)
+  file <- write_ld(ld_matrix(panel, window_kb = 1000), withr::local_tempfile())
+  expect_equal(scan_quietly(studies, "susie", loci, read_ld(file))$pip, expected$pip, tolerance = 1e-4)
+  total <- function(effects) data.frame(total = sum(effects$beta, na.rm = TRUE))
+  expect_equal(scan_quietly(studies[-2], total, loci, panel$variants[1200:1, ]), scan_quietly(studies[-2], total, loci, panel))
+})
+
+test_that("a locus's LD warnings go into its status", {
+  flipped <- studies$ldl
+  lead <- which.max(abs(flipped$beta / flipped$standard_error) * (flipped$base_pair_location < 2e6 & flipped$chromosome == 1))
+  flipped$beta[lead] <- -flipped$beta[lead]
+  status <- attr(expect_no_warning(scan_quietly(list(ldl = flipped), "susie", loci[1:2, ], panel)), "status")
+  expect_match(status$message[1], paste0("^ldl: .*", flipped$rsid[lead]))
+  expect_identical(status$message[2], NA_character_)
+})
+
+test_that("a bad locus fails alone", {
+  method <- function(effects) {
+    switch(match(effects$variants$rsid[1], panel$variants$rsid) %/% 200 + 1,
+           data.frame(a = 1), stop("singular"), "text", data.frame(b = 1), NULL, data.frame(a = 2))
+  }
+  nowhere <- data.frame(chromosome = 3, start = 1, end = 2, locus = "g")
+  expect_warning(found <- scan_quietly(studies, method, rbind(loci, nowhere), panel), "3 of 7 loci failed.*singular")
+  expect_identical(found$a, c(1, 2))
+  expect_identical(summary(found)$status, c("ok", "failed", "failed", "failed", "ok", "ok", "skipped"))
+})
+
+test_that("a scan without loci or findings keeps its columns", {
+  for (method in c("susie", "hyprcoloc", "hyprcoloc_susie")) {
+    types <- function(...) lapply(as.data.frame(scan_quietly(studies, method, ..., reference = panel)), class)
+    expect_identical(types(loci[0, ]), types(loci))
+  }
+})
+
+test_that("mistakes are refused before any work", {
+  expect_refusal(scan_loci("absent.tsv", "susie"), "reference")
+  expect_refusal(scan_loci("absent.tsv", "susie", reference = panel, coverge = 0.9), "coverge")
+  expect_refusal(scan_loci("absent.tsv", "hyprcoloc", loci[c(1, 1), ]), "\"a\" twice")
+  expect_refusal(scan_loci("absent.tsv", "hyprcoloc", BPPARAM = 4), "BPPARAM")
+  expect_refusal(scan_loci("absent.tsv"), "method")
+})
+
+test_that("a scan plots, and becomes a GRanges", {
+  clusters <- scan_quietly(studies, "hyprcoloc_susie", loci, panel)
+  expect_identical(ggplot2::layer_data(plot(clusters), 2)$y, clusters$posterior_prob)
+  regional <- plot_locus(clusters, "a", studies, panel)
+  expect_identical(unique(regional$layers[[2]]$data$set), "Cluster 1")
+  expect_identical(nrow(ggplot2::ggplot_build(regional)$layout$layout), 3L)
+
+  skip_if_not_installed("GenomicRanges")
+  expect_identical(GenomicRanges::width(as_granges(clusters)), rep(1000001L, nrow(clusters)))
+  sets <- scan_quietly(studies, "susie", loci, panel)[1:3, ]
+  expect_identical(GenomicRanges::start(as_granges(sets)), sets$base_pair_location)
+  expect_identical(as_granges(sets)$pip, sets$pip)
+})
