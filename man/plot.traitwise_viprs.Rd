@@ -21,8 +21,10 @@ red; the \code{"elbo"} by iteration; or the weights of the \code{"annotations"}.
 Plot a polygenic score
 }
 \examples{
-fit <- viprs(data.frame(beta = test.betas[, 1], standard_error = test.ses[, 1], n = 10000), test.ld)
-plot(fit, "pip")
+panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
+height <- read_sumstats(system.file("extdata", "height.regenie.gz", package = "traitwise"))
+ld <- ld_matrix(panel, window_kb = 1000)
+plot(viprs(height, ld), "pip")
 }
 \seealso{
 Other viprs: 

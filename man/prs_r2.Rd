@@ -29,8 +29,11 @@ R-squared in a test sample, from that sample's summary statistics and LD. Varian
 count as having the weight 0.
 }
 \examples{
-study <- function(trait) data.frame(beta = test.betas[, trait], standard_error = test.ses[, trait], n = 10000)
-prs_r2(viprs(study(1), test.ld), study(2), test.ld)
+panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
+height <- read_sumstats(system.file("extdata", "height.regenie.gz", package = "traitwise"))
+ld <- ld_matrix(panel, window_kb = 1000)
+# On the statistics that it was fitted to, a score looks better than it is: see viprs_cv().
+prs_r2(viprs(height, ld), height, ld)
 }
 \seealso{
 Other viprs: 

@@ -39,10 +39,12 @@ decreasing importance, and \code{top}, the ten variants most likely to have an e
 Read and apply a polygenic score
 }
 \examples{
-gwas <- data.frame(rsid = rownames(test.ses), beta = test.betas[, 1], standard_error = test.ses[, 1], n = 10000)
-fit <- viprs(gwas, test.ld)
+panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
+height <- read_sumstats(system.file("extdata", "height.regenie.gz", package = "traitwise"))
+ld <- ld_matrix(panel, window_kb = 1000)
+fit <- viprs(height, ld)
 summary(fit)
-predict(fit, matrix(rbinom(3 * 1062, 2, 0.3), 3))
+head(predict(fit, panel))
 }
 \seealso{
 Other viprs: 

@@ -100,12 +100,12 @@ so the default \code{learning_rate} suits one chromosome, not a genome.
 }
 
 \examples{
-effect <- rnorm(1062, sd = 0.02) * (runif(1062) < 0.05)
-gwas <- data.frame(beta = drop(test.ld \%*\% effect) + test.betas[, 1] / test.ses[, 1] / 200,
-                   standard_error = 1 / 200, n = 40000)
-fit <- viprs(gwas, test.ld)
+panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
+height <- read_sumstats(system.file("extdata", "height.regenie.gz", package = "traitwise"))
+ld <- ld_matrix(panel, window_kb = 1000)
+fit <- viprs(height, ld)
 fit
-plot(fit)
+cor(predict(fit, panel), panel$samples$phenotype)^2
 }
 \references{
 Zabad S, Gravel S, Li Y (2023). Fast and accurate Bayesian polygenic risk modeling with variational

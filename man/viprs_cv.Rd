@@ -61,8 +61,10 @@ of the participants would. \code{set.seed()} fixes them. Error in the reference 
 so this is no substitute for an independent sample.
 }
 \examples{
-gwas <- data.frame(beta = test.betas[, 1], standard_error = test.ses[, 1], n = 10000)
-validated <- viprs_cv(gwas, test.ld, folds = 3)
+panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
+height <- read_sumstats(system.file("extdata", "height.regenie.gz", package = "traitwise"))
+ld <- ld_matrix(panel, window_kb = 1000)
+validated <- viprs_cv(height, ld, folds = 3)
 validated
 plot(validated)
 }

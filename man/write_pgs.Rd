@@ -30,9 +30,10 @@ write_pgs(
 Writes the non-zero weights per effect allele, separated by tabs. The file appears whole or not at all.
 }
 \examples{
-gwas <- data.frame(rsid = rownames(test.ses), effect_allele = "A", beta = test.betas[, 1],
-                   standard_error = test.ses[, 1], n = 10000)
-file <- write_pgs(viprs(gwas, test.ld), tempfile(), trait = "Simulated")
+panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
+height <- read_sumstats(system.file("extdata", "height.regenie.gz", package = "traitwise"))
+ld <- ld_matrix(panel, window_kb = 1000)
+file <- write_pgs(viprs(height, ld), tempfile(), trait = "Height")
 readLines(file, 12)
 }
 \seealso{
