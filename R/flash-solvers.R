@@ -18,13 +18,10 @@ flash_ebnm <- function(...) {
     abort("The argument ", quoted(unknown[1]), " is not supported. Name any of ",
           toString(names(formals(ebnm_options))), ".")
   }
-  options <- do.call(ebnm_options, settings)
+  is_fixed <- !is.null(do.call(ebnm_options, settings)$fixed)
   solver <- function(x, s, g_init = NULL, fix_g = FALSE, output = ebnm_output_default()) {
-    if (!is.null(g_init) && is.null(options$fixed)) {
-      options <- ebnm_options(options$family, options$mode %||% "estimate", options$scales %||% "estimate",
-                              g_init, fix_g)
-    }
-    ebnm_fit(x, s, options, output, match.call())
+    if (!is.null(g_init) && !is_fixed) settings[c("g_init", "fix_g")] <- list(g_init, fix_g)
+    ebnm_fit(x, s, do.call(ebnm_options, settings), output, match.call())
   }
   structure(solver, ebnm_settings = settings)
 }

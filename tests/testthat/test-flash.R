@@ -42,6 +42,20 @@ test_that("a solver written in R gives the built-in one's fit, and its errors re
   expect_refusal(flash(example$Y, ebnm_fn = function(...) list()), "posterior$mean")
 })
 
+test_that("factors added one call at a time are those added in one", {
+  start <- flash_set_verbose(flash_init(tissue_eqtls$strong), 0)
+  expect_equal(Reduce(function(fit, k) flash_greedy(fit), 1:12, start)$L_pm, flash_greedy(start, 12)$L_pm,
+               tolerance = 1e-4)
+})
+
+test_that("flash_ebnm() gives a solver that can be called directly", {
+  x <- example$Y[, 1]
+  expect_identical(coef(flash_ebnm(prior_family = "point_laplace", scale = 2)(x, 1)),
+                   coef(ebnm_point_laplace(x, scale = 2)))
+  g <- normalmix(1, 0, 1)
+  expect_equal(coef(flash_ebnm()(x, 1, g_init = g, fix_g = TRUE)), x / 2)
+})
+
 test_that("fixed entries and fixed priors stay as they are", {
   g <- normalmix(c(0.5, 0.5), 0, c(0, 2))
   start <- flash_factors_init(flash_init(example$Y), fit, flash_ebnm(g_init = g, fix_g = TRUE))

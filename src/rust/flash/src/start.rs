@@ -61,7 +61,7 @@ fn lanczos(target: &Target) -> Result<[Vec<f64>; 2], Halt> {
     let apply = |dim, vector: &[f64]| {
         tiles::product(target.values(), dim, as_column(vector), target.progress).map(|out| flat(&out).to_vec())
     };
-    let mut basis = vec![random_unit(size[dim], target.added.len() as u64)];
+    let mut basis = vec![random_unit(size[dim], 0)];
     let mut tridiagonal = Array2::zeros((MOST_STEPS + 1, MOST_STEPS + 1));
     let mut unit = 0.0;
     let weights = loop {
@@ -80,7 +80,7 @@ fn lanczos(target: &Target) -> Result<[Vec<f64>; 2], Halt> {
             break vec![1.0];
         };
         let residual = below * vectors[(last, 0)].abs();
-        if residual <= 1e-3 * values[0] * f64::from(last >= 3) + 1e-12 || basis.len() == MOST_STEPS.min(size[dim]) {
+        if residual <= 1e-5 * values[0] || basis.len() == MOST_STEPS.min(size[dim]) {
             break vectors.column(0).to_vec();
         }
         basis.push(next);
