@@ -17,6 +17,12 @@ plot.traitwise_scan <- function(x, y = NULL, ...) {
   by_trait <- length(unique(named[rows])) %in% 1:12 && all(nchar(as.character(named[rows])) <= 60, na.rm = TRUE)
   points <- new_table(list(x = axis$x[rows], y = x[[y]][rows],
                            group = if (by_trait) named[rows] else genome_shades[axis$shade[rows]]))
+  if (by_trait) {
+    # A locus's traits or clusters stand side by side, or one would hide the rest.
+    place <- stats::ave(match(points$group, points$group), x$locus[rows], FUN = function(i) match(i, unique(i)))
+    points$x <- points$x + (place - stats::ave(place, x$locus[rows])) * diff(range(axis$x)) / max(80, nrow(loci)) *
+      (nrow(loci) > 1)
+  }
   ggplot2::ggplot(points, ggplot2::aes(.data$x, .data$y, colour = .data$group)) +
     ggplot2::geom_segment(ggplot2::aes(xend = .data$x, yend = 0), colour = "grey85") +
     ggplot2::geom_point(size = 2, alpha = 0.85) +

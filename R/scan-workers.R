@@ -39,8 +39,6 @@ scan_failure <- function(message, n_variants) list(status = "failed", n_variants
 
 # Computes one locus, wherever it runs, and keeps it in the checkpoint.
 scan_locus <- function(task, job) {
-  if (length(task) == 0) return(task)
-  if (job$name == "function" && !"package:traitwise" %in% search() && in_worker()) attachNamespace("traitwise")
   variants <- task$effects$variants
   warnings <- character()
   outcome <- tryCatch(
@@ -62,13 +60,12 @@ scan_locus <- function(task, job) {
 # When a worker dies, BiocParallel loses the whole batch. So the unfinished tasks are run again in halves, until the one
 # that kills its worker is alone.
 scan_on_workers <- function(tasks, job, pool) {
-  # BiocParallel would run a lone task in this process, so that gets an empty companion.
-  outcomes <- pool$lapply(if (length(tasks) == 1) c(tasks, list(list())) else tasks, scan_locus, job = job)[seq_along(tasks)]
+  outcomes <- pool$run(tasks, job)
   if (!is.null(outcomes)) {
     for (i in seq_along(tasks)) checkpoint_keep(tasks[[i]]$file, outcomes[[i]], only_if_absent = TRUE)
     return(outcomes)
   }
-  if (is.null(pool$lapply(list(list(), list()), scan_locus, job = job))) {
+  if (is.null(pool$run(list(), job))) {
     abort("The workers of `BPPARAM` cannot run a scan (", pool$last_error(), "). Check that they start, and have traitwise.")
   }
   if (length(tasks) == 1) {
@@ -82,7 +79,7 @@ scan_on_workers <- function(tasks, job, pool) {
   outcomes
 }
 
-# Workers that are started once, and afresh after a death. `lapply()` gives NULL if they fail.
+# Workers that are started once, and afresh after a death. `run()` gives NULL if they fail.
 scan_pool <- function(given) {
   scheduled <- inherits(given, "BatchtoolsParam")
   # The user's own running workers serve until one dies; otherwise only copies are started.
@@ -94,14 +91,18 @@ scan_pool <- function(given) {
     running <<- NULL
     started <<- FALSE
   }
-  apply <- function(tasks, fun, ...) {
+  run <- function(tasks, job) {
+    # BiocParallel would run a lone task in this process, so there are always two; an empty one does nothing.
+    padded <- c(tasks, rep(list(list()), max(0, 2 - length(tasks))))
+    libraries <- c(dirname(getNamespaceInfo("traitwise", "path")), .libPaths())
     tryCatch({
       if (is.null(running)) {
         running <<- scan_unstarted_copy(given)
         started <<- TRUE
         BiocParallel::bpstart(running)
       }
-      BiocParallel::bplapply(tasks, fun, ..., BPPARAM = running)
+      BiocParallel::bplapply(padded, `environment<-`(scan_in_worker, baseenv()), job, libraries,
+                             BPPARAM = running)[seq_along(tasks)]
     }, error = function(error) {
       problem <<- conditionMessage(error)
       close()
@@ -109,12 +110,22 @@ scan_pool <- function(given) {
     })
   }
   # A scheduler's queue is best joined once.
-  list(lapply = apply, close = close, last_error = function() problem,
+  list(run = run, close = close, last_error = function() problem,
        batch = if (scheduled) Inf else 16 * BiocParallel::bpnworkers(given))
 }
 
+# A new R process may not have this session's libraries, so this is sent without our namespace.
+scan_in_worker <- function(task, job, libraries) {
+  if (!isNamespaceLoaded("traitwise")) .libPaths(c(libraries, .libPaths()))
+  package <- loadNamespace("traitwise")
+  # A user's function calls ours by their bare names.
+  if (!"package:traitwise" %in% search() && package$in_worker()) attachNamespace(package)
+  if (length(task) == 0) task else package$scan_locus(task, job)
+}
+
 scan_unstarted_copy <- function(given) {
-  copy <- given$copy()
+  # A parameter object is a reference, and its own `copy()` fails for socket workers.
+  copy <- unserialize(serialize(given, NULL))
   if (inherits(copy, "SnowParam")) copy$cluster <- BiocParallel::bpbackend(BiocParallel::SnowParam(1))
   copy
 }
