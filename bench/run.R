@@ -1,0 +1,71 @@
+# Times the calls that users type on a tiny input, a usual one and ten times that, in awkward shapes.
+# Usage: Rscript bench/run.R [PATTERN]. `growth` is the last time over the one before: 10 means linear.
+
+library(traitwise)
+grDevices::pdf(NULL)
+noise <- function(rows, columns) matrix(rnorm(rows * columns), rows)
+chain <- function(size) (-0.9)^abs(outer(seq_len(size), seq_len(size), "-"))
+with_gaps <- function(x) replace(x, runif(length(x)) < 0.2, NA)
+low_rank <- function(rows, columns) noise(rows, 3) %*% noise(3, columns) + noise(rows, columns)
+
+gwas <- function(size) {
+  z <- rnorm(size) + 7 * (runif(size) < 0.002)
+  data.frame(rsid = paste0("rs", seq_len(size)), chromosome = "1", base_pair_location = 3000L * seq_len(size),
+             effect_allele = "A", other_allele = "G", beta = z / 300, standard_error = 1 / 300, n = 9e4)
+}
+
+panel_of <- function(table) {
+  prefix <- tempfile()
+  writeBin(as.raw(c(0x6c, 0x1b, 1, sample(0:255, 100 * nrow(table), TRUE))), paste0(prefix, ".bed"))
+  writeLines(with(table, paste(chromosome, rsid, 0, base_pair_location, "A G")), paste0(prefix, ".bim"))
+  writeLines(paste(1:400, 1:400, "0 0 0 -9"), paste0(prefix, ".fam"))
+  read_plink(prefix)
+}
+
+# `setup` is not timed, and sees `size`: a hundredth of `usual`, then `usual`, then ten times it.
+case <- function(label, usual, setup, run) {
+  if (!grepl(c(commandArgs(TRUE), "")[1], label)) return(invisible())
+  code <- list(setup = substitute(setup), run = substitute(run))
+  seconds <- vapply(usual * c(0.01, 1, 10), function(size) {
+    set.seed(1)
+    data <- list2env(list(size = size))
+    quietly <- function(code) utils::capture.output(suppressMessages(suppressWarnings(invisible(eval(code, data)))))
+    quietly(code$setup)
+    times <- numeric()
+    while (length(times) < 9 && (sum(times) < 1 || length(times) < 2)) {
+      start <- Sys.time()
+      quietly(code$run)
+      times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
+    }
+    min(times)
+  }, 0)
+  cat(sprintf("%-52s %8g %9.4f %9.4f %9.4f %7.1f\n", label, usual, seconds[1], seconds[2], seconds[3],
+              seconds[3] / seconds[2]))
+}
+
+cat(sprintf("%-52s %8s %9s %9s %9s %7s\n", "seconds", "size", "tiny", "usual", "ten times", "growth"))
+case("hyprcoloc, 40 null traits; SNPs", 5000, b <- noise(size, 40) / 50, hyprcoloc(b, b * 0 + 0.02))
+case("hyprcoloc, tied; traits", 200, j <- rep_len(1:10, size), print(hyprcoloc(test.betas[, j], test.ses[, j])))
+case("hyprcoloc, sets and plot; SNPs", 10000, r <- hyprcoloc((noise(size, 4) + 6) / 50, matrix(0.02, size, 4), snpscores = TRUE),
+     list(cred.sets(r), print(plot(r))))
+case("susie, wide and null; variants", 2000, x <- noise(200, size), summary(susie(x, rnorm(200))))
+case("susie, tall; people", 5000, x <- noise(size, 200), susie_plot(susie(x, x[, 1] + rnorm(size)), "PIP"))
+case("susie_z; variants (LD is their square)", 500, ld <- chain(size), susie_z(9 * ld[, 2] + rnorm(1), ld))
+case("shc, wide; features", 2000, x <- noise(50, size), shcutree(shc(x)))
+case("shc, tied, with plot; rows (distances: square)", 300, x <- round(noise(size + 10, 8)), print(plot(shc(x, alpha = 0.05))))
+case("mash, missing cells; tests", 2000, d <- mash_set_data(with_gaps(low_rank(size, 8))), print(mash(d, cov_canonical(d))))
+case("mash, sharing and plot; tests", 5000, m <- mash_1by1(mash_set_data(low_rank(size, 8))), get_pairwise_sharing(m))
+case("ebnm, null; observations", 1e5, x <- rnorm(size), print(ebnm(x, 1)))
+case("flash, tall, missing cells; rows", 3000, x <- with_gaps(low_rank(size, 30)), print(flash(x, backfit = TRUE)))
+case("flash, wide and null; columns", 3000, x <- noise(30, size), print(flash(x)))
+case("read_sumstats, gzip; rows", 1e5, data.table::fwrite(gwas(size), f <- tempfile(fileext = ".gz")), read_sumstats(f))
+case("harmonize, shuffled; rows", 1e5, y <- (x <- gwas(size))[sample(size), ], harmonize(y, x))
+case("ld_matrix, window; variants", 2e4, g <- panel_of(gwas(size)), print(ld_matrix(g, window_kb = 300)))
+case("write_ld and read_ld; variants", 2e4, ld <- ld_matrix(panel_of(gwas(size)), window_kb = 300),
+     ld_matrix(read_ld(write_ld(ld, tempfile())), 1:100))
+case("viprs, window, with plot; variants", 2e4, ld <- ld_matrix(panel_of(x <- gwas(size)), window_kb = 300),
+     plot(viprs(x, ld)))
+case("viprs_cv, blocks; variants", 2e4, ld <- as_ld(rep(list(chain(100) * 0.3 + diag(0.7, 100)), size / 100), x <- gwas(size)),
+     viprs_cv(x, ld))
+case("polygenic_score; variants", 2e4, g <- panel_of(x <- gwas(size)), polygenic_score(g, x))
+case("scan_loci, susie; variants", 2e4, g <- panel_of(x <- gwas(size)), summary(scan_loci(x, "susie", reference = g)))
