@@ -123,8 +123,9 @@ effects_assemble <- function(studies, variants, missing, traits = "columns") {
     column <- field("trait") + rep(cumsum(widths) - widths, counts)
   }
   sizes <- tabulate(column, length(names))
-  keys <- sort(unique(key))
-  row <- match(key, keys)
+  distinct <- rank_keys(key)
+  keys <- distinct$keys
+  row <- distinct$ranks
   if (missing == "drop") {
     complete <- tabulate(row, length(keys)) == sum(sizes > 0)
     if (!any(complete)) {
@@ -146,6 +147,20 @@ effects_assemble <- function(studies, variants, missing, traits = "columns") {
   list(beta = spread("beta"), se = spread("standard_error"),
        n = stats::setNames(native(rs_group_medians(field("n"), row, column, sum(sizes > 0))), names[sizes > 0]),
        variants = table, reference_row = reference_row)
+}
+
+# The distinct whole numbers of `key` in order, and the rank of each element among them.
+rank_keys <- function(key) {
+  before <- min(key) - 1L
+  span <- max(key) - before
+  if (span > min(8 * length(key), .Machine$integer.max)) {
+    keys <- sort(unique(key))
+    return(list(keys = keys, ranks = match(key, keys)))
+  }
+  # Counting is many times quicker than hashing.
+  if (before != 0) key <- key - before
+  present <- tabulate(key, span) > 0
+  list(keys = which(present) + before, ranks = cumsum(present)[key])
 }
 
 effects_all_have_traits <- function(studies) {

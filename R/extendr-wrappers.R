@@ -2,6 +2,11 @@
 
 rs_first_non_finite <- function(x) .Call(wrap__rs_first_non_finite, x)
 rs_require_memory <- function(bytes, from) .Call(wrap__rs_require_memory, bytes, from)
+rs_bed_describe <- function(bed, variants) .Call(wrap__rs_bed_describe, bed, variants)
+rs_ld_scores <- function(storage) .Call(wrap__rs_ld_scores, storage)
+rs_ld_overview <- function(storage, cells) .Call(wrap__rs_ld_overview, storage, cells)
+rs_ld_pairs <- function(storage, least) .Call(wrap__rs_ld_pairs, storage, least)
+rs_ld_entries <- function(storage, rows, columns) .Call(wrap__rs_ld_entries, storage, rows, columns)
 rs_spread <- function(values, rows, columns, row_names, column_names) .Call(wrap__rs_spread, values, rows, columns, row_names, column_names)
 rs_group_medians <- function(values, rows, columns, count) .Call(wrap__rs_group_medians, values, rows, columns, count)
 rs_inflate <- function(from, to, bytes) .Call(wrap__rs_inflate, from, to, bytes)

@@ -48,7 +48,7 @@ ld_matrix <- function(x, variants = NULL, region = NULL, window_kb = NULL, windo
     return(ld_cut(check_ld_object(x), ld_choose(x$variants, variants, region)))
   }
   if (sum(given[1:3]) > 1) abort("Give only one of `window_kb`, `window_cm` and `blocks`.")
-  bed <- plink_bed(x)
+  bed <- check_plink(x)$bed
   if (!is.null(samples)) samples <- choose_samples(samples, x, "samples")
   n <- if (is.null(samples)) nrow(x) else length(samples)
   if (n < 2) abort("LD needs at least 2 samples, but `samples` leaves ", n, ".")

@@ -58,10 +58,7 @@ write_ld <- function(ld, file, bits = 32) {
   if (!is.numeric(bits) || length(bits) != 1 || !bits %in% c(32, 16, 8)) {
     abort("`bits` must be 32, 16 or 8, not ", describe(bits), ".")
   }
-  if (!dir.exists(dirname(file))) abort("Cannot write ", quoted(file), ": its directory does not exist. Create it.")
-  if (dir.exists(file)) abort("Cannot write ", quoted(file), ": it is a directory. Give the path of a file.")
-  # Through a link to the file that it names.
-  path <- if (file.exists(file)) normalizePath(file) else file.path(normalizePath(dirname(file)), basename(file))
+  path <- writable_path(file)
   variants <- lapply(ld$variants, function(column) if (is.character(column)) enc2utf8(column) else column)
   native(rs_ld_write(enc2utf8(path), ld_storage(ld), variants, match(ld$layout, ld_layouts) - 1L, as.integer(bits),
                      as.double(ld$n)))

@@ -1,7 +1,7 @@
 #' LD objects
 #'
 #' An `ld` object holds the signed correlations between counts of the variants' **effect alleles**. [ld_matrix()],
-#' [as_ld()] and [read_ld()] make one. [susie_rss()], [susie_z()] and [hyprcoloc()] take one in place of a matrix.
+#' [as_ld()] and [read_ld()] make one. [viprs()], [hyprcoloc()] and all SuSiE functions take one in place of a matrix.
 #'
 #' It is a list of `variants` (a data frame of `rsid`, `chromosome`, `base_pair_location`, `effect_allele`,
 #' `other_allele` and, if known, `effect_allele_frequency`), `n` (the reference's samples, or `NA`) and `layout`
@@ -9,19 +9,23 @@
 #' floats. It survives [saveRDS()].
 #'
 #' @param x An `ld` object.
+#' @param i,j Numbers, logicals or ids: the variants of the rows and of the columns.
+#' @param drop Logical: make a single row or column a vector?
 #' @param ... Not used.
 #' @return `as.matrix()` gives a symmetric matrix with a unit diagonal and 0 where nothing is stored. Rows are named by
-#'   id or, if that is missing or shared, `chromosome:position:other:effect`. `print()` returns `x` invisibly.
+#'   id or, if that is missing or shared, `chromosome:position:other:effect`. `x[i, j]` gives a part of that
+#'   matrix, and reads no more of a store than it needs. `print()` returns `x` invisibly.
+#' @seealso [summary()][ld-methods] for LD scores, pictures and tables of pairs.
 #' @family files
 #' @examples
 #' panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
 #' ld <- ld_matrix(panel, window_kb = 50)
 #' ld
-#' round(as.matrix(ld_matrix(ld, 1:4)), 2)
+#' round(ld[1:4, 1:4], 2)
 #' @name ld
 #' @export
 as.matrix.traitwise_ld <- function(x, ...) {
-  size <- nrow(x$variants)
+  size <- nrow(check_ld_object(x))
   if (x$layout != "dense") check_dense_size(size, "Cut a region with `ld_matrix()`, or keep the window or blocks.")
   storage <- ld_storage(x)
   labels <- variant_labels(x$variants)
@@ -29,6 +33,24 @@ as.matrix.traitwise_ld <- function(x, ...) {
   values <- storage$values
   if (!identical(rownames(values), labels)) dimnames(values) <- list(labels, labels)
   values
+}
+
+#' @rdname ld
+#' @export
+`[.traitwise_ld` <- function(x, i, j, ..., drop = TRUE) {
+  if (nargs() == 2) return(unclass(x)[i])
+  if (nargs() != 4 - missing(drop)) abort("Give rows and columns, as in `x[1:10, 1:10]` or `x[\"rs1\", ]`.")
+  all <- seq_len(nrow(check_ld_object(x)))
+  rows <- if (missing(i)) all else choose_variants(i, x$variants, "i")
+  columns <- if (missing(j)) all else choose_variants(j, x$variants, "j")
+  needed <- sort(unique(c(rows, columns)))
+  if (length(needed) == 0) return(matrix(0, 0, 0))
+  part <- ld_matrix(x, needed)
+  places <- list(match(rows, needed), match(columns, needed))
+  labels <- variant_labels(part$variants)
+  values <- native(rs_ld_entries(ld_storage(part), places[[1]], places[[2]]))
+  dimnames(values) <- list(labels[places[[1]]], labels[places[[2]]])
+  if (check_flag(drop)) values[, ] else values
 }
 
 #' @rdname ld
@@ -42,16 +64,20 @@ dimnames.traitwise_ld <- function(x) rep(list(variant_labels(x$variants)), 2)
 #' @rdname ld
 #' @export
 print.traitwise_ld <- function(x, ...) {
-  storage <- x$storage
+  storage <- check_ld_object(x)$storage
   bytes <- if (ld_on_disk(x)) {
     sum(as.double(storage$lengths)) * (storage$bits / 8 + 4 * (x$layout == "sparse"))
   } else {
     sum(vapply(storage, function(part) length(part) * if (is.double(part)) 8 else 4, 0))
   }
-  cat("LD of ", nrow(x), " variants, ", x$layout, " layout",
-      if (!is.na(x$n)) paste0(", from ", count_text(x$n), " samples"),
-      "\n", count_text(bytes), " bytes in ", if (ld_on_disk(x)) storage$path else "memory", "\n", sep = "")
+  cat(ld_title(nrow(x), x$layout, x$n), "\n", count_text(bytes), " bytes in ",
+      if (ld_on_disk(x)) storage$path else "memory", "\n", sep = "")
   invisible(x)
+}
+
+ld_title <- function(variants, layout, n) {
+  paste0("LD of ", variants, " variants, ", layout, " layout",
+         if (!is.na(n)) paste0(", from ", count_text(n), " samples"))
 }
 
 # In the order of their numbers in the store.
@@ -70,13 +96,27 @@ check_ld_object <- function(x, arg = deparse(substitute(x))) {
   if (!inherits(x, "traitwise_ld")) {
     abort("`", arg, "` must be an `ld` object, not ", describe(x), ". Make one with `ld_matrix()` or `as_ld()`.")
   }
-  storage <- x$storage
-  size <- if (ld_on_disk(x)) length(storage$lengths) else if (is.matrix(storage$values)) nrow(storage$values)
-  if (is.null(size)) size <- length(storage$offsets) - 1
-  if (!isTRUE(nrow(x$variants) == size)) {
-    abort("The `variants` of this `ld` object no longer match its values. Choose variants with `ld_matrix()`.")
-  }
+  check_fields(x, "an `ld` object", arg, c("variants", "n", "layout", "storage"), n = has_shape(x$n, 1),
+               layout = x$layout %in% ld_layouts, storage = !is.null(ld_stored_size(x$storage, x$layout)))
+  check_own_variants(x$variants, ld_stored_size(x$storage, x$layout), arg, "Choose variants with `ld_matrix()`.")
   x
+}
+
+# How many variants `storage` holds; NULL if its parts do not fit together.
+ld_stored_size <- function(storage, layout) {
+  if (!is.list(storage)) return(NULL)
+  if (!is.null(storage[["path"]])) {
+    types <- c(path = "character", layout = "integer", bits = "integer", lengths = "integer", values_start = "double",
+               index = "raw")
+    return(if (identical(vapply(storage, typeof, ""), types)) length(storage$lengths))
+  }
+  values <- storage$values
+  if (layout == "dense") return(if (has_shape(values, rep(NROW(values), 2), is.double)) nrow(values))
+  size <- length(storage$offsets) - 1
+  index <- if (layout == "sparse") storage$columns else storage$first
+  sound <- c(is.integer(values), is.integer(index), length(index) == if (layout == "sparse") length(values) else size,
+             identical(storage$offsets[c(1, size + 1)], c(0, length(values))))
+  if (all(sound)) size
 }
 
 # The values in memory, as `files::ld::view()` in Rust borrows them. Those of a store are read.

@@ -17,6 +17,7 @@
 #'
 #'   `dim()` is samples by variants. `x[i, j]` and `as.matrix()` give an integer matrix of 0, 1, 2 and `NA`. A column is
 #'   named by its id or, if that is missing or shared, `chromosome:position:other:effect`.
+#' @seealso [summary()][plink-methods] for frequencies and missing calls.
 #' @family files
 #' @examples
 #' panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
@@ -73,14 +74,22 @@ read_fam <- function(path) {
                         sex = as.integer(columns[[5]]), phenotype = as.numeric(columns[[6]])))
 }
 
-# The files of a panel; NULL for anything else. Its tables must still line up with them.
-plink_bed <- function(x) {
-  if (!inherits(x, "plink")) return(NULL)
-  if (!identical(c(nrow(x$samples), nrow(x$variants)), c(x$bed$samples, sum(x$bed$variants)))) {
-    abort("The `samples` or `variants` of this panel no longer match its .bed file. Read it again with ",
-          "`read_plink()`, and choose rows in the call that uses it.")
+# A panel whose tables still line up with its files.
+check_plink <- function(x, arg = deparse(substitute(x))) {
+  if (!inherits(x, "traitwise_plink")) abort("`", arg, "` must be a result of `read_plink()`, not ", describe(x), ".")
+  check_fields(x, "a result of `read_plink()`", arg, c("variants", "samples", "bed"), bed = is_bed(x$bed))
+  remedy <- "Read it again with `read_plink()`, and choose rows in the call that uses it."
+  samples <- x$samples
+  if (!is.data.frame(samples) || !has_shape(samples$iid, x$bed$samples, is.atomic) || is_reordered(samples)) {
+    abort("The `samples` of `", arg, "` no longer match its .bed file. ", remedy)
   }
-  x$bed
+  check_own_variants(x$variants, sum(x$bed$variants), arg, remedy)
+  x
+}
+
+is_bed <- function(bed) {
+  is.list(bed) && is.character(bed$paths) && has_shape(bed$variants, length(bed$paths), is.integer) &&
+    has_shape(bed$samples, 1, is.integer) && isTRUE(all(c(bed$variants, bed$samples) > 0))
 }
 
 choose_samples <- function(chosen, x, arg) {
@@ -91,10 +100,11 @@ choose_samples <- function(chosen, x, arg) {
 #' @export
 `[.traitwise_plink` <- function(x, i, j, ..., drop = FALSE) {
   if (nargs() != 4 - missing(drop)) abort("Give samples and variants, as in `x[1:10, ]` or `x[, \"rs1\"]`.")
+  bed <- check_plink(x)$bed
   samples <- if (missing(i)) seq_len(nrow(x)) else choose_samples(i, x, "i")
   variants <- if (missing(j)) seq_len(ncol(x)) else choose_variants(j, x$variants, "j")
   names <- list(x$samples$iid[samples], variant_labels(variant_rows(x$variants, variants)))
-  native(rs_bed_counts(plink_bed(x), samples, variants, names))
+  native(rs_bed_counts(bed, samples, variants, names))
 }
 
 #' @rdname read_plink
@@ -112,6 +122,7 @@ dimnames.traitwise_plink <- function(x) list(x$samples$iid, variant_labels(x$var
 #' @rdname read_plink
 #' @export
 print.traitwise_plink <- function(x, ...) {
+  check_plink(x)
   cat("PLINK genotypes: ", nrow(x), " samples, ", ncol(x), " variants\n",
       "Chromosomes: ", first_few(unique(x$variants$chromosome), 25), "\n",
       "Files: ", first_few(x$bed$paths, 2), "\n", sep = "")

@@ -16,9 +16,7 @@
 #' head(polygenic_score(read_plink(example("panel.bed")), ldl[ldl$p_value < 5e-8, ]))
 #' @export
 polygenic_score <- function(genotypes, weights, ...) {
-  if (!inherits(genotypes, "traitwise_plink")) {
-    abort("`genotypes` must be a result of `read_plink()`, not ", describe(genotypes), ".")
-  }
+  check_plink(genotypes)
   settings <- harmonize_settings(...)
   reference <- as_reference(genotypes)
   x <- as_sumstats(weights, "weights", needs = "weights")

@@ -72,7 +72,7 @@ read_bed_regions <- function(path) {
 }
 
 check_positions <- function(variants) {
-  if (nrow(variants) > 0 && is.na(variants$base_pair_location[1]) && all(is.na(variants$base_pair_location))) {
+  if (nrow(variants) > 0 && is_all_missing(variants$base_pair_location)) {
     abort("The variants have no positions, so they cannot be placed in regions. ",
           "Use `harmonize()` with a reference that has them.")
   }

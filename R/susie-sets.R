@@ -6,8 +6,8 @@
 #'
 #' @inheritParams susie
 #' @param res,model A SuSiE fit.
-#' @param X,Xcorr The genotypes, or the correlations between the variants; give one. `susie_get_cs()`
-#'   works with neither, but then cannot drop the diffuse sets of effects that found nothing.
+#' @param X,Xcorr The genotypes, or the correlations between the variants as a matrix or [ld] object; give one.
+#'   `susie_get_cs()` works with neither, but then cannot drop the diffuse sets of effects that found nothing.
 #' @param coverage A number above 0 and at most 1: the probability that a set holds its effect.
 #' @param dedup `TRUE` or `FALSE`: drop sets that repeat an earlier one?
 #' @param squared `TRUE` or `FALSE`: give purity in squared correlations?

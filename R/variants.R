@@ -44,7 +44,8 @@ is_variant_source <- function(x) is.data.frame(x) || inherits(x, c("plink", "ld"
 # Anything that describes variants, as a list: `variants` (with `effect_allele_frequency` if known),
 # the `bed` of a panel, and whether it `repeats` variants as summary statistics may.
 as_reference <- function(x, alleles = TRUE, arg = deparse(substitute(x))) {
-  if (inherits(x, c("plink", "ld"))) return(list(variants = x$variants, bed = plink_bed(x), repeats = FALSE))
+  if (inherits(x, "plink")) return(list(bed = check_plink(x, arg)$bed, variants = x$variants, repeats = FALSE))
+  if (inherits(x, "ld")) return(list(variants = check_ld_object(x, arg)$variants, bed = NULL, repeats = FALSE))
   if (!is_variant_source(x)) {
     abort("`", arg, "` must be a data frame of variants, a GRanges, or a result of `read_plink()` or `ld_matrix()`, ",
           "not ", describe(x), ".")
@@ -63,15 +64,42 @@ as_reference <- function(x, alleles = TRUE, arg = deparse(substitute(x))) {
   list(variants = new_table(variants), bed = NULL, repeats = !is.null(found$values[["beta"]]))
 }
 
+# The `variants` of a panel or of LD, which users may have edited, must have the standard types and `count` rows.
+# `remedy` says how to choose rows instead.
+check_own_variants <- function(variants, count, arg, remedy) {
+  if (!is.data.frame(variants) || !isTRUE(nrow(variants) == count) || is_reordered(variants)) {
+    abort("The `variants` of `", arg, "` no longer match its values. ", remedy)
+  }
+  types <- c(rsid = "character", chromosome = "character", base_pair_location = "integer", effect_allele = "character",
+             other_allele = "character", effect_allele_frequency = "double", cm = "double")
+  for (field in c(variant_fields, intersect(names(types)[-(1:5)], names(variants)))) {
+    column <- .subset2(variants, field)
+    if (typeof(column) != types[[field]] || is.object(column) || length(column) != count) {
+      abort("`", arg, "$variants$", field, "` must be a plain ", types[[field]], " vector of length ", count, ", not ",
+            describe(column), ". Convert it with `as.", types[[field]], "()`.")
+    }
+  }
+}
+
+# `table[order, ]` leaves its old row numbers behind.
+is_reordered <- function(table) {
+  if (.row_names_info(table) < 0) return(FALSE)
+  rows <- attr(table, "row.names")
+  is.integer(rows) && is.unsorted(rows)
+}
+
 check_both_alleles <- function(variants, source) {
   for (field in variant_fields[4:5]) {
     if (length(variants[[field]]) == 0) abort(source, " has no variants.")
-    if (is.na(variants[[field]][1]) && all(is.na(variants[[field]]))) {
+    if (is_all_missing(variants[[field]])) {
       abort(source, " has no `", field, "`, but both alleles of each variant are needed to fix the signs. ",
             "Give columns named `effect_allele` and `other_allele`.")
     }
   }
 }
+
+# Without a pass over a column that begins with a value.
+is_all_missing <- function(x) is.na(x[1]) && all(is.na(x))
 
 check_sites <- function(found, columns, source) {
   has <- function(field) !is.null(found$values[[field]])
@@ -108,7 +136,7 @@ chromosome_ranks <- function(chromosome) {
 # The positions among `count` things that numbers, logicals or names choose. `find` turns names into positions.
 choose_positions <- function(chosen, count, find, noun, arg) {
   if (is.factor(chosen)) chosen <- as.character(chosen)
-  if (anyNA(chosen)) abort("`", arg, "` has missing values. Remove them.")
+  if (is.atomic(chosen) && anyNA(chosen)) abort("`", arg, "` has missing values. Remove them.")
   if (is.character(chosen)) return(find(chosen))
   if (is.logical(chosen)) {
     if (length(chosen) != 1) check_length(chosen, count, noun, arg = arg)
@@ -145,4 +173,16 @@ choose_variants <- function(chosen, variants, arg) {
     match_names(ids, known, "variant", arg, absent_variant_remedy)
   }
   choose_positions(chosen, nrow(variants), find, "variant", arg)
+}
+
+# A row for each chromosome: its number of variants, first and last position, and the mean of each of `columns`.
+chromosome_table <- function(variants, columns) {
+  rows <- unname(split(seq_len(nrow(variants)), chromosome_ranks(variants$chromosome)))
+  ends <- vapply(rows, function(at) {
+    positions <- variants$base_pair_location[at]
+    if (is_all_missing(positions)) rep(NA_integer_, 2) else range(positions, na.rm = TRUE)
+  }, integer(2))
+  means <- lapply(columns, function(column) vapply(rows, function(at) mean(column[at], na.rm = TRUE), 0))
+  new_table(c(list(chromosome = variants$chromosome[vapply(rows, `[`, 1L, 1)], variants = lengths(rows),
+                   start = ends[1, ], end = ends[2, ]), means))
 }

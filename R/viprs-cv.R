@@ -81,18 +81,19 @@ viprs_given_folds <- function(sumstats, test, ld, n, annotated) {
   function(i) {
     training <- if (i == 1) first else viprs_data(sumstats[[i]], ld, n)
     if (annotated && !identical(training$variants, first$variants)) {
-      abort("With `annotations`, every training table must have the same rows, but table ", i, " differs from the first.")
+      abort("With `annotations`, every training table must have the rows of the first, but table ", i, " differs.")
     }
     fold <- list(training = training, test = viprs_data(test[[i]], ld, NULL, "test"), ld = checked)
     if (!inherits(ld, "ld") && any(c(length(training$n), length(fold$test$n)) != length(first$n))) {
-      abort("The tables of fold ", i, " in `sumstats` and `test` must each have the ", length(first$n), " variants of `ld`.")
+      abort("The tables of fold ", i, " in `sumstats` and `test` must each have the ", length(first$n),
+            " variants of `ld`.")
     }
     fold
   }
 }
 
 viprs_simulated_folds <- function(data, ld, folds, repeats) {
-  if (min(data$n[data$matches != 0]) <= 2 * folds) abort("`folds` is ", folds, ", but some `n` is too small to split so.")
+  if (min(data$n[data$matches != 0]) <= 2 * folds) abort("`folds` is ", folds, ", too many for the smallest `n`.")
   ld <- viprs_ld(ld, data)
   noise <- native(rs_viprs_fold_noise(data, ld, folds, repeats, random_key()))
   function(i) {

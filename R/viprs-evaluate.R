@@ -29,6 +29,7 @@ prs_r2 <- function(weights, sumstats, ld, type = c("correlation", "explained"), 
 viprs_test_weights <- function(weights, data) {
   rows <- length(data$n)
   if (inherits(weights, "viprs")) {
+    check_viprs_fit(weights)
     has_alleles <- function(variants) all(c("effect_allele", "other_allele") %in% names(variants))
     if (!identical(weights$variants, data$variants) && has_alleles(weights$variants) && has_alleles(data$variants)) {
       # A row that cannot be used is no part of the score, and must not make its twin ambiguous.
@@ -42,7 +43,8 @@ viprs_test_weights <- function(weights, data) {
     check_same_order(weights$variants$rsid, data$variants$rsid, "The rsids of `weights`", "`sumstats`")
     weights <- weights$effect
   }
-  table <- check_matrix(if (is.numeric(weights) && !is.matrix(weights)) as.matrix(weights) else weights, arg = "weights")
+  if (is.numeric(weights) && !is.matrix(weights)) weights <- as.matrix(weights)
+  table <- check_matrix(weights)
   if (nrow(table) != rows) {
     abort("`weights` has ", nrow(table), " variants, but `sumstats` has ", rows, " rows. Give a weight for each row.")
   }

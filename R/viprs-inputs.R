@@ -10,7 +10,8 @@ viprs_settings <- function(annotated, components = 1, shrink = 0.25, guard = TRU
     residual_variance = or_null(residual_variance, 1e-30, 1e30, "residual_variance"),
     additive = check_choice(annotation_model, c("loglinear", "additive")) == "additive",
     learning_rate = check_number(learning_rate, min = 0, open = TRUE),
-    pip_range = unname(check_numbers(pip_range, 2, 0, 1)), max_iter = check_count(max_iter), tol = check_number(tol, min = 0)
+    pip_range = unname(check_numbers(pip_range, 2, 0, 1)), max_iter = check_count(max_iter),
+    tol = check_number(tol, min = 0)
   )
   if (pip_range[1] >= pip_range[2]) abort("`pip_range` must be two increasing numbers, not ", toString(pip_range), ".")
   one_slab_only <- c("`pip_range`" = any(pip_range != 0:1), "`annotation_model = \"additive\"`" = settings$additive)
@@ -23,31 +24,38 @@ viprs_settings <- function(annotated, components = 1, shrink = 0.25, guard = TRU
 # The statistics' columns; `matches`, each row's variant in the LD (negated for the other allele, 0 if unused); and
 # `variants`, the columns that identify them.
 viprs_data <- function(sumstats, ld, n, arg = "sumstats") {
-  if (!is.data.frame(sumstats)) sumstats <- read_sumstats(sumstats)
+  if (inherits(ld, "ld")) check_ld_object(ld)
+  if (!is.data.frame(sumstats)) sumstats <- as_sumstats(sumstats, arg, needs = "effects")
   rows <- nrow(sumstats)
-  column <- function(name) {
-    values <- sumstats[[name]]
-    if (!is.numeric(values) && !(is.logical(values) && all(is.na(values)))) {
-      abort("`", arg, "` needs a numeric column `", name, "`. `read_sumstats()` gives a table the standard names.")
-    }
-    as.double(values)
-  }
+  column <- function(name) viprs_column(sumstats, name, arg)
   data <- list(beta = column("beta"), standard_error = column("standard_error"))
-  if (is.null(n) && (is.null(sumstats[["n"]]) || (rows > 0 && anyNA(sumstats[["n"]]) && all(is.na(sumstats[["n"]]))))) {
-    abort("`", arg, "` has no sample size. Add a column `n`, or give the argument `n`.")
+  if (is.null(n)) {
+    if (is.null(sumstats[["n"]]) || (rows > 0 && is_all_missing(sumstats[["n"]]))) {
+      abort("`", arg, "` has no sample size. Add a column `n`, or give the argument `n`.")
+    }
+    data$n <- column("n")
+  } else {
+    data$n <- rep_len(check_numbers(n, if (length(n) != 1) rows, min = 1, open = TRUE), rows)
   }
-  data$n <- if (is.null(n)) column("n") else rep_len(check_numbers(n, if (length(n) != 1) rows, min = 1, open = TRUE), rows)
   if (is.matrix(ld)) check_same_order(colnames(ld), sumstats[["rsid"]], "The names of `ld`", paste0("`", arg, "`"))
   data$matches <- if (inherits(ld, "ld") && rows > 0) viprs_matches(sumstats, ld, arg) else seq_len(rows)
 
   usable <- native(rs_viprs_usable(data))
   rule <- "A row needs a finite `beta`, a positive `standard_error` and an `n` above 1."
   if (usable$used == 0) abort("`", arg, "` has no variant that can be used. ", rule)
-  if (usable$unusable > 0) warn("Left out ", usable$unusable, " unusable row", if (usable$unusable > 1) "s", ". ", rule)
+  if (usable$unusable > 0) warn("Left out ", counted(usable$unusable, "unusable row"), ". ", rule)
   data$matches <- usable$matches
-  identifying <- intersect(c("rsid", "chromosome", "base_pair_location", "effect_allele", "other_allele"), names(sumstats))
+  identifying <- intersect(variant_fields, names(sumstats))
   data$variants <- structure(as.list(sumstats)[identifying], class = "data.frame", row.names = .set_row_names(rows))
   data
+}
+
+viprs_column <- function(sumstats, name, arg) {
+  values <- sumstats[[name]]
+  if (!(is.numeric(values) || (is.logical(values) && all(is.na(values)))) || length(values) != nrow(sumstats)) {
+    abort("`", arg, "` needs a numeric column `", name, "`. `read_sumstats()` gives a table the standard names.")
+  }
+  as.double(values)
 }
 
 # For each row of `table`, its variant of `reference`, as in `viprs_data()`.
@@ -55,7 +63,8 @@ viprs_matches <- function(table, reference, arg) {
   variants <- if (is.data.frame(reference)) reference else reference$variants
   is_same <- function(field) identical(table[[field]], variants[[field]])
   # As it is when the LD was made for these statistics.
-  if (all(vapply(variant_fields[-2], is_same, NA)) && identical(as_chromosomes(table$chromosome), variants$chromosome)) {
+  if (all(vapply(variant_fields[-2], is_same, NA)) &&
+        identical(as_chromosomes(table$chromosome), variants$chromosome)) {
     return(seq_len(nrow(table)))
   }
   x <- as_sumstats(table, arg, needs = "effects")

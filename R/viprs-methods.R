@@ -23,12 +23,27 @@ NULL
 #' @rdname viprs-methods
 #' @export
 print.traitwise_viprs <- function(x, ...) {
-  viprs_print_figures(viprs_figures(x))
+  viprs_print_figures(viprs_figures(check_viprs_fit(x)))
   invisible(x)
 }
 
+check_viprs_fit <- function(fit, arg = deparse(substitute(fit))) {
+  if (!inherits(fit, "viprs")) abort("`", arg, "` must be a result of `viprs()`, not ", describe(fit), ".")
+  per_row <- function(x) has_shape(x, length(fit$used))
+  required <- c("used", "variants", "effect", "beta", "variance", "pip", "shrink", "components", "iterations",
+                "converged")
+  check_fields(
+    fit, "a result of `viprs()`", arg, required, used = is.logical(fit$used) && isTRUE(any(fit$used)),
+    variants = is.data.frame(fit$variants) && all(lengths(fit$variants) == length(fit$used)),
+    effect = per_row(fit$effect) && !anyNA(fit$effect), beta = per_row(fit$beta), variance = per_row(fit$variance),
+    pip = per_row(fit$pip), shrink = per_row(fit$shrink), components = is.data.frame(fit$components),
+    annotations = is.data.frame(fit$annotations), elbo = is.numeric(fit$elbo), converged = fit$converged %in% 0:1
+  )
+}
+
 viprs_figures <- function(fit) {
-  c(list(variants = length(fit$used), used = sum(fit$used), shrink = attr(fit, "shrink"), raised = length(viprs_raised(fit))),
+  c(list(variants = length(fit$used), used = sum(fit$used), shrink = attr(fit, "shrink"),
+         raised = length(viprs_raised(fit))),
     fit[c("h2", "pi", "tau", "residual_variance", "iterations", "converged", "components", "annotations")])
 }
 
@@ -49,7 +64,7 @@ viprs_print_figures <- function(x) {
 #' @rdname viprs-methods
 #' @export
 summary.traitwise_viprs <- function(object, ...) {
-  figures <- viprs_figures(object)
+  figures <- viprs_figures(check_viprs_fit(object))
   weights <- object$annotations
   if (!is.null(weights)) figures$annotations <- weights[order(-abs(weights$w) * attr(weights, "spread")), ]
   top <- utils::head(order(object$pip, abs(object$effect), decreasing = TRUE, na.last = NA), 10)
@@ -70,12 +85,14 @@ print.traitwise_viprs_summary <- function(x, ...) {
 #' @rdname viprs-methods
 #' @export
 as.data.frame.traitwise_viprs <- function(x, ...) {
+  check_viprs_fit(x)
   new_table(c(x$variants, x[c("beta", "effect", "variance", "pip", "used")]))
 }
 
 #' @rdname viprs-methods
 #' @export
 coef.traitwise_viprs <- function(object, scale = c("allele", "standardized"), ...) {
+  check_viprs_fit(object)
   per_allele <- check_choice(scale, c("allele", "standardized")) == "allele"
   stats::setNames(if (per_allele) object$beta else object$effect, object$variants$rsid)
 }
@@ -83,13 +100,20 @@ coef.traitwise_viprs <- function(object, scale = c("allele", "standardized"), ..
 #' @rdname viprs-methods
 #' @export
 predict.traitwise_viprs <- function(object, genotypes, ...) {
-  if (missing(genotypes)) abort("`genotypes` is missing. Give a panel from `read_plink()`, or a matrix of allele counts.")
+  check_viprs_fit(object)
+  if (missing(genotypes)) abort("`genotypes` is missing. Give a panel from `read_plink()`, or a matrix of counts.")
   if (inherits(genotypes, "plink")) {
-    return(polygenic_score(genotypes, new_table(c(object$variants, object["beta"]))[object$used, , drop = FALSE], ...))
+    if (is.null(object$variants$effect_allele)) {
+      abort("The fit has no `effect_allele`, so it cannot be matched to a panel. Add the alleles to the statistics ",
+            "and fit again, or give a matrix of counts.")
+    }
+    weights <- c(object$variants, object["beta"])
+    if (!all(object$used)) weights <- lapply(weights, `[`, which(object$used))
+    return(polygenic_score(genotypes, new_table(weights), ...))
   }
   counts <- check_matrix(genotypes, integer = TRUE)
   scores <- native(rs_viprs_score(counts, viprs_column_weights(object, counts)))
-  if (!all(is.finite(scores))) abort("`genotypes` has infinite values. Give allele counts, with NA where they are missing.")
+  if (!all(is.finite(scores))) abort("`genotypes` has infinite values. Give allele counts, or NA where missing.")
   stats::setNames(scores, rownames(counts))
 }
 
@@ -98,18 +122,19 @@ viprs_column_weights <- function(fit, counts) {
   ids <- as.character(fit$variants$rsid)
   if (is.null(colnames(counts)) || all(is.na(ids)) || identical(colnames(counts), ids)) {
     if (ncol(counts) != length(fit$beta)) {
-      abort("`genotypes` has ", ncol(counts), " columns, but the fit has ", length(fit$beta), " variants. Give a column ",
-            "for each, or name the columns by rsid.")
+      abort("`genotypes` has ", ncol(counts), " columns, but the fit has ", length(fit$beta), " variants. Give a ",
+            "column for each, or name the columns by rsid.")
     }
     return(fit$beta)
   }
   if (!any(ids %in% colnames(counts))) abort("`genotypes` has no variant of the fit. Name its columns by rsid.")
   weighted <- which(fit$beta != 0)
   columns <- match(ids[weighted], colnames(counts), incomparables = NA)
-  repeated <- intersect(c(ids[weighted][duplicated(columns, NA)], colnames(counts)[duplicated(colnames(counts))]), ids[weighted])
+  repeated <- c(ids[weighted][duplicated(columns, NA)], colnames(counts)[duplicated(colnames(counts))])
+  repeated <- intersect(repeated, ids[weighted])
   if (length(repeated) > 0) {
-    abort("The fit or `genotypes` repeats the rsid ", first_few(quoted(repeated)), ", so its columns cannot be matched. ",
-          "Give a panel from `read_plink()`, which is matched by allele.")
+    abort("The fit or `genotypes` repeats the rsid ", first_few(quoted(repeated)), ", so its columns cannot be ",
+          "matched. Give a panel from `read_plink()`, which is matched by allele.")
   }
   if (anyNA(columns)) warn(sum(is.na(columns)), " variants with a weight are absent from `genotypes`, and add nothing.")
   replace(numeric(ncol(counts)), columns[!is.na(columns)], fit$beta[weighted[!is.na(columns)]])

@@ -13,6 +13,7 @@
 #' ld <- ld_matrix(panel, window_kb = 1000)
 #' plot(viprs(height, ld), "pip")
 plot.traitwise_viprs <- function(x, which = c("effects", "pip", "elbo", "annotations"), ...) {
+  check_viprs_fit(x)
   switch(
     check_choice(which, c("effects", "pip", "elbo", "annotations")),
     effects = viprs_plot_genome(x, x$effect, "Standardised effect", ...),
@@ -26,7 +27,7 @@ plot.traitwise_viprs <- function(x, which = c("effects", "pip", "elbo", "annotat
   invisible(x)
 }
 
-viprs_draw <- function(arguments, ...) do.call(graphics::plot.default, utils::modifyList(arguments, list(...)))
+viprs_draw <- function(arguments, ...) draw_with(graphics::plot.default, arguments, ...)
 
 viprs_plot_genome <- function(fit, values, label, ...) {
   variants <- fit$variants
@@ -39,8 +40,8 @@ viprs_plot_genome <- function(fit, values, label, ...) {
     list(x = rows, shade = rep(1, length(rows)), title = "Row")
   }
   shown <- visible_points(axis$x, values[rows])
-  viprs_draw(list(x = axis$x[shown], y = values[rows[shown]], col = genome_shades[axis$shade[shown]], pch = 20, cex = 0.6,
-                  xlab = axis$title, ylab = label, xaxt = if (is.null(axis$breaks)) "s" else "n"), ...)
+  viprs_draw(list(x = axis$x[shown], y = values[rows[shown]], col = genome_shades[axis$shade[shown]], pch = 20,
+                  cex = 0.6, xlab = axis$title, ylab = label, xaxt = if (is.null(axis$breaks)) "s" else "n"), ...)
   if (!is.null(axis$breaks)) graphics::axis(1, axis$breaks, names(axis$breaks), tick = FALSE)
   raised <- axis$x[rows %in% viprs_raised(fit)]
   if (length(raised) > 0) {
@@ -52,9 +53,10 @@ viprs_plot_genome <- function(fit, values, label, ...) {
 viprs_plot_weights <- function(weights, ...) {
   if (is.null(weights)) abort("`x` was fitted without annotations, so it has no weights to plot.")
   weights <- weights[order(weights$w), ]
+  label <- paste0("Weight on the log odds", if (!is.null(weights[["v"]])) " (filled) and log variance (open)")
   arguments <- list(x = weights$w, labels = weights$annotation, pch = 19, xlim = range(0, weights$w, weights[["v"]]),
-                    xlab = paste0("Weight on the log odds", if (!is.null(weights[["v"]])) " (filled) and log variance (open)"))
-  do.call(graphics::dotchart, utils::modifyList(arguments, list(...)))
+                    xlab = label)
+  draw_with(graphics::dotchart, arguments, ...)
   graphics::abline(v = 0, col = "grey")
   if (!is.null(weights[["v"]])) graphics::points(weights$v, seq_along(weights$v))
 }

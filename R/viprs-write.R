@@ -17,7 +17,7 @@
 #' file <- write_pgs(viprs(height, ld), tempfile(), trait = "Height")
 #' readLines(file, 12)
 write_pgs <- function(fit, file, format = c("catalog", "plink"), name = "viprs", trait = "NR", genome_build = "NR") {
-  if (!inherits(fit, "viprs")) abort("`fit` must be a result of `viprs()`, not ", describe(fit), ".")
+  check_viprs_fit(fit)
   check_string(file)
   catalog <- check_choice(format, c("catalog", "plink")) == "catalog"
   rows <- which(fit$beta != 0)
@@ -29,6 +29,10 @@ write_pgs <- function(fit, file, format = c("catalog", "plink"), name = "viprs",
   if (anyNA(ids) || is.null(variants$rsid %||% variants$base_pair_location)) {
     abort("A scoring file needs each variant's `rsid`, or its `chromosome` and `base_pair_location`. Add them to the ",
           "statistics, and fit again.")
+  }
+  if (!catalog && anyDuplicated(ids)) {
+    warn("Several variants have the id ", quoted(ids[anyDuplicated(ids)]), ", and PLINK matches by id alone. Give ",
+         "each variant an id of its own, or score with `predict()`, which matches alleles.")
   }
   columns <- if (catalog) {
     list(rsID = variants$rsid, chr_name = variants$chromosome, chr_position = variants$base_pair_location,
@@ -46,14 +50,15 @@ write_pgs <- function(fit, file, format = c("catalog", "plink"), name = "viprs",
 # A line break or separator in a value would start a line or field of its own.
 pgs_check_text <- function(text, forbidden, what) {
   bad <- if (!is.numeric(text)) grep(forbidden, text, perl = TRUE, useBytes = TRUE)
-  if (length(bad) > 0) abort(what, " holds ", quoted(text[bad[1]]), ", which would break the file's layout. Remove the gap.")
+  if (length(bad) > 0) abort(what, " holds ", quoted(text[bad[1]]), ", which would break the file. Remove the gap.")
   text
 }
 
 pgs_header <- function(name, trait, genome_build, variants) {
   line <- function(x, arg) enc2utf8(pgs_check_text(check_string(x, arg), "[\\t\\n\\r]", paste0("`", arg, "`")))
   fields <- c(pgs_id = line(name, "name"), pgs_name = line(name, "name"), trait_reported = line(trait, "trait"),
-              genome_build = line(genome_build, "genome_build"), variants_number = as_labels(variants), weight_type = "beta")
+              genome_build = line(genome_build, "genome_build"), variants_number = as_labels(variants),
+              weight_type = "beta")
   c("###PGS CATALOG SCORING FILE - see https://www.pgscatalog.org/downloads/#dl_ftp_scoring for additional information",
     "#format_version=2.0", "##POLYGENIC SCORE (PGS) INFORMATION", paste0("#", names(fields), "=", fields))
 }
@@ -61,7 +66,8 @@ pgs_header <- function(name, trait, genome_build, variants) {
 pgs_write <- function(header, columns, file) {
   write <- function(x, path, append) {
     data.table::fwrite(x, path, append, quote = FALSE, sep = "\t", eol = "\n", dec = ".", col.names = FALSE, scipen = 0,
-                       compress = if (endsWith(file, ".gz")) "gzip" else "none", showProgress = FALSE)
+                       compress = if (endsWith(file, ".gz")) "gzip" else "none", showProgress = FALSE,
+                       nThread = thread_count())
   }
   write_atomically(file, function(path) {
     write(list(c(header, paste(names(columns), collapse = "\t"))), path, append = FALSE)

@@ -68,8 +68,8 @@
 #' fit
 #' cor(predict(fit, panel), panel$samples$phenotype)^2
 viprs <- function(sumstats, ld, annotations = NULL, components = 1, shrink = 0.25, guard = TRUE, pi = NULL, tau = NULL,
-                  residual_variance = 1, n = NULL, annotation_model = c("loglinear", "additive"), learning_rate = 0.001,
-                  pip_range = c(0, 1), max_iter = 500, tol = 1e-3) {
+                  residual_variance = 1, n = NULL, annotation_model = c("loglinear", "additive"),
+                  learning_rate = 0.001, pip_range = c(0, 1), max_iter = 500, tol = 1e-3) {
   settings <- viprs_settings(!is.null(annotations), components, shrink, guard, pi, tau, residual_variance,
                              annotation_model, learning_rate, pip_range, max_iter, tol)
   data <- viprs_data(sumstats, ld, n)
@@ -87,12 +87,13 @@ viprs_fit <- function(data, ld, annotations, settings) {
   fit <- structure(fit, shrink = settings$shrink, class = c("traitwise_viprs", "viprs"))
 
   if (raw$raised) viprs_warn_mismatch(fit, data)
-  if (raw$restarted) warn("The estimated residual variance fell below 0.05, so the fit was made again with it fixed at 1.")
+  if (raw$restarted) warn("The estimated residual variance fell below 0.05, so the fit started again with it at 1.")
   if (!fit$converged && settings$tol > 0) {
-    warn("The fit did not converge in ", fit$iterations, " iterations. Raise `max_iter`.", class = "traitwise_not_converged")
+    warn("The fit did not converge in ", fit$iterations, " iterations. Raise `max_iter`.",
+         class = "traitwise_not_converged")
   }
   if (fit$h2 > 1) {
-    warn("The estimated heritability is ", signif(fit$h2, 3), ", which is impossible. Check the sample size and the LD.")
+    warn("The estimated heritability is ", signif(fit$h2, 3), ", which is impossible. Check the sample size and LD.")
   }
   fit
 }
@@ -119,14 +120,17 @@ viprs_warn_mismatch <- function(fit, data) {
   ends <- viprs_labels(fit, in_ld_order[c(first, min(first + 255, length(in_ld_order)))])
   warn("LD mismatch: effects cancelled each other, so the LD of ", length(viprs_raised(fit)), " variants was shrunk ",
        "further, most from ", ends[1], " to ", ends[2], ". Check that the alleles are aligned, and that the LD comes ",
-       "from the study's ancestry.", class = "traitwise_ld_mismatch")
+       "from the study's ancestry. A panel of a few hundred people can cause this alone, above all with a window.",
+       class = "traitwise_ld_mismatch")
 }
 
 # For each of `rows`: its rsid, else its position, else `otherwise`.
 viprs_labels <- function(fit, rows, otherwise = paste("row", rows)) {
   variants <- fit$variants
   labels <- if (is.null(variants$rsid)) rep(NA_character_, length(rows)) else as.character(variants$rsid[rows])
-  placed <- is.na(labels) & !is.na(variants$chromosome[rows] %||% NA) & !is.na(variants$base_pair_location[rows] %||% NA)
-  labels[placed] <- paste0(variants$chromosome[rows[placed]], ":", as_labels(variants$base_pair_location[rows[placed]]))
+  chromosome <- variants$chromosome[rows] %||% NA
+  position <- variants$base_pair_location[rows] %||% NA
+  placed <- which(is.na(labels) & !is.na(chromosome) & !is.na(position))
+  labels[placed] <- paste0(chromosome[placed], ":", as_labels(position[placed]))
   if (anyNA(labels)) ifelse(is.na(labels), otherwise, labels) else labels
 }

@@ -3,12 +3,15 @@
 \name{ld}
 \alias{ld}
 \alias{as.matrix.traitwise_ld}
+\alias{[.traitwise_ld}
 \alias{dim.traitwise_ld}
 \alias{dimnames.traitwise_ld}
 \alias{print.traitwise_ld}
 \title{LD objects}
 \usage{
 \method{as.matrix}{traitwise_ld}(x, ...)
+
+\method{[}{traitwise_ld}(x, i, j, ..., drop = TRUE)
 
 \method{dim}{traitwise_ld}(x)
 
@@ -20,14 +23,19 @@
 \item{x}{An \code{ld} object.}
 
 \item{...}{Not used.}
+
+\item{i, j}{Numbers, logicals or ids: the variants of the rows and of the columns.}
+
+\item{drop}{Logical: make a single row or column a vector?}
 }
 \value{
 \code{as.matrix()} gives a symmetric matrix with a unit diagonal and 0 where nothing is stored. Rows are named by
-id or, if that is missing or shared, \code{chromosome:position:other:effect}. \code{print()} returns \code{x} invisibly.
+id or, if that is missing or shared, \code{chromosome:position:other:effect}. \code{x[i, j]} gives a part of that
+matrix, and reads no more of a store than it needs. \code{print()} returns \code{x} invisibly.
 }
 \description{
 An \code{ld} object holds the signed correlations between counts of the variants' \strong{effect alleles}. \code{\link[=ld_matrix]{ld_matrix()}},
-\code{\link[=as_ld]{as_ld()}} and \code{\link[=read_ld]{read_ld()}} make one. \code{\link[=susie_rss]{susie_rss()}}, \code{\link[=susie_z]{susie_z()}} and \code{\link[=hyprcoloc]{hyprcoloc()}} take one in place of a matrix.
+\code{\link[=as_ld]{as_ld()}} and \code{\link[=read_ld]{read_ld()}} make one. \code{\link[=viprs]{viprs()}}, \code{\link[=hyprcoloc]{hyprcoloc()}} and all SuSiE functions take one in place of a matrix.
 }
 \details{
 It is a list of \code{variants} (a data frame of \code{rsid}, \code{chromosome}, \code{base_pair_location}, \code{effect_allele},
@@ -39,15 +47,19 @@ floats. It survives \code{\link[=saveRDS]{saveRDS()}}.
 panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
 ld <- ld_matrix(panel, window_kb = 50)
 ld
-round(as.matrix(ld_matrix(ld, 1:4)), 2)
+round(ld[1:4, 1:4], 2)
 }
 \seealso{
+\link[=ld-methods]{summary()} for LD scores, pictures and tables of pairs.
+
 Other files: 
 \code{\link{as_ld}()},
 \code{\link{effect_matrices}()},
 \code{\link{example_files}},
 \code{\link{harmonize}()},
+\code{\link{ld-methods}},
 \code{\link{ld_matrix}()},
+\code{\link{plink-methods}},
 \code{\link{polygenic_score}()},
 \code{\link{read_annotations}()},
 \code{\link{read_plink}()},

@@ -56,13 +56,17 @@ head(panel$variants)
 panel[1:3, 1:5]
 }
 \seealso{
+\link[=plink-methods]{summary()} for frequencies and missing calls.
+
 Other files: 
 \code{\link{as_ld}()},
 \code{\link{effect_matrices}()},
 \code{\link{example_files}},
 \code{\link{harmonize}()},
+\code{\link{ld-methods}},
 \code{\link{ld_matrix}()},
 \code{\link{ld}},
+\code{\link{plink-methods}},
 \code{\link{polygenic_score}()},
 \code{\link{read_annotations}()},
 \code{\link{read_sumstats}()},

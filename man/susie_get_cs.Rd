@@ -23,8 +23,8 @@ get_cs_correlation(model, X = NULL, Xcorr = NULL, max = FALSE)
 \arguments{
 \item{res, model}{A SuSiE fit.}
 
-\item{X, Xcorr}{The genotypes, or the correlations between the variants; give one. \code{susie_get_cs()}
-works with neither, but then cannot drop the diffuse sets of effects that found nothing.}
+\item{X, Xcorr}{The genotypes, or the correlations between the variants as a matrix or \link{ld} object; give one.
+\code{susie_get_cs()} works with neither, but then cannot drop the diffuse sets of effects that found nothing.}
 
 \item{coverage}{A number above 0 and at most 1: the probability that a set holds its effect.}
 

@@ -25,3 +25,9 @@ test_that("faults name their input", {
   expect_refusal(quietly(effect_matrices(list(a = gwas[1, ], b = gwas[2, ]), gwas, palindromic = "keep")), "a 1, b 1")
   expect_refusal(quietly(effect_matrices(gwas, region = "2")), "no variant")
 })
+
+test_that("keys are ranked alike whether they are close together or far apart", {
+  for (key in list(c(7L, 5L, 7L, 9L), c(1L, 3L, 1L), c(0, 2, 0), c(2^40, 3, 2^40), c(2^40 + 1, 2^40))) {
+    expect_equal(rank_keys(key), list(keys = sort(unique(key)), ranks = match(key, sort(unique(key)))))
+  }
+})

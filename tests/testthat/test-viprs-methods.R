@@ -31,3 +31,19 @@ test_that("scoring files hold the weights, and users' text cannot add lines", {
   expect_identical(read.delim(write_pgs(unnamed, file, "plink"))$ID[1], "1:100000")
   expect_refusal(write_pgs(viprs(study$train[-4], study$ld), file), "effect_allele")
 })
+
+test_that("a damaged fit is refused by name", {
+  study <- simulate_polygenic(2)
+  fit <- viprs(study$train, study$ld)
+  for (use in list(print, summary, coef, function(fit) write_pgs(fit, tempfile()))) {
+    expect_damage_refused(fit, c("variants", "beta", "effect", "pip"), use)
+  }
+})
+
+test_that("what PLINK or a panel cannot match is said", {
+  study <- simulate_polygenic(2)
+  study$train$rsid[2] <- "rs1"
+  expect_warning(write_pgs(viprs(study$train, study$ld), tempfile(), "plink"), "\"rs1\"")
+  bare <- viprs(study$train[c("beta", "standard_error", "n")], study$ld)
+  expect_refusal(predict(bare, read_plink(example_file("panel.bed"))), "effect_allele")
+})

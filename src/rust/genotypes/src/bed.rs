@@ -72,6 +72,11 @@ impl Bed {
 
     /// The effect allele's frequency among the calls; NaN if there are none.
     pub fn frequency(&self, variant: usize) -> f64 {
+        self.frequency_and_missing(variant).0
+    }
+
+    /// The frequency, and the share of samples without a call.
+    pub fn frequency_and_missing(&self, variant: usize) -> (f64, f64) {
         let packed = self.packed(variant);
         let (words, _) = packed[..self.samples / 4].as_chunks::<8>();
         let (mut missing, mut others) = vectorized! {
@@ -89,7 +94,7 @@ impl Bed {
             }
         }
         let alleles = 2 * (self.samples as u64 - missing);
-        (alleles - others) as f64 / alleles as f64
+        ((alleles - others) as f64 / alleles as f64, missing as f64 / self.samples as f64)
     }
 
     /// Counts of the effect allele into `out`, variant after variant, with `missing` for no call.

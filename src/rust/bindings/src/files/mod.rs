@@ -1,5 +1,6 @@
 //! From users' files to the methods.
 
+mod describe;
 mod effects;
 mod fields;
 pub mod ld;
@@ -12,6 +13,7 @@ use extendr_api::prelude::*;
 
 extendr_module! {
     mod files;
+    use describe;
     use effects;
     use fields;
     use ld;

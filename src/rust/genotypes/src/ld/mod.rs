@@ -6,6 +6,7 @@
 pub(crate) mod band;
 mod compute;
 pub mod cut;
+pub mod describe;
 pub mod import;
 mod planes;
 mod popcount;
@@ -127,6 +128,17 @@ impl Row<'_> {
             Self::Run { first, values } => first..first + values.len(),
             Self::Scattered { columns, .. } => {
                 columns.first().map_or(0, |&c| c as usize)..columns.last().map_or(0, |&c| c as usize + 1)
+            }
+        }
+    }
+
+    /// The entry in `column`, stored or not.
+    pub fn get(&self, column: usize) -> f64 {
+        match *self {
+            Self::Dense(values) => values[column],
+            Self::Run { first, values } => values.get(column.wrapping_sub(first)).map_or(0.0, |&r| r.into()),
+            Self::Scattered { columns, values } => {
+                columns.binary_search(&(column as u32)).map_or(0.0, |at| values[at].into())
             }
         }
     }

@@ -1,0 +1,54 @@
+#' Summarise, plot and tabulate a panel
+#'
+#' Each of these passes once over all the genotypes.
+#'
+#' @param x,object A result of [read_plink()].
+#' @param ... For `plot()`, arguments of [hist()]; otherwise not used.
+#' @return `as.data.frame()` gives the panel's `variants` with their `effect_allele_frequency` among the calls, and the
+#'   share of samples that are `missing` a call.
+#'
+#'   `summary()` gives a list of the number of `samples`, the number of `monomorphic` variants (with one allele or no
+#'   calls), and `chromosomes`, a data frame of each one's `variants`, `start`, `end`, `mean_maf` and `missing`.
+#'
+#'   `plot()` draws a histogram of the minor allele frequencies, and returns `x` invisibly.
+#' @name plink-methods
+#' @family files
+#' @examples
+#' panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
+#' summary(panel)
+#' head(as.data.frame(panel))
+#' plot(panel)
+#' @export
+summary.traitwise_plink <- function(object, ...) {
+  table <- as.data.frame(check_plink(object))
+  maf <- minor_frequencies(table)
+  structure(list(samples = nrow(object), monomorphic = sum(is.na(maf) | maf == 0),
+                 chromosomes = chromosome_table(table, list(mean_maf = maf, missing = table$missing))),
+            class = "traitwise_plink_summary")
+}
+
+#' @export
+print.traitwise_plink_summary <- function(x, ...) {
+  cat("PLINK genotypes: ", x$samples, " samples, ", sum(x$chromosomes$variants), " variants (", x$monomorphic,
+      " monomorphic)\n\n", sep = "")
+  print(x$chromosomes, digits = 3, row.names = FALSE)
+  invisible(x)
+}
+
+#' @rdname plink-methods
+#' @export
+as.data.frame.traitwise_plink <- function(x, ...) {
+  calls <- native(rs_bed_describe(check_plink(x)$bed, ncol(x)))
+  new_table(utils::modifyList(as.list(x$variants), calls))
+}
+
+#' @rdname plink-methods
+#' @export
+plot.traitwise_plink <- function(x, ...) {
+  maf <- minor_frequencies(as.data.frame(x))
+  draw_with(function(...) graphics::hist(maf, ...),
+            list(breaks = seq(0, 0.5, 0.02), main = "", xlab = "Minor allele frequency", ylab = "Variants"), ...)
+  invisible(x)
+}
+
+minor_frequencies <- function(table) pmin(table$effect_allele_frequency, 1 - table$effect_allele_frequency)

@@ -1,0 +1,82 @@
+//! What the summaries, plots and tables of panels and LD show.
+
+use super::fields::to_numbers;
+use super::ld::view;
+use super::plink::open_bed;
+use crate::convert::{Fields, allocate, indices, slice_mut, to_array, to_vector};
+use crate::run::{Reply, run};
+use extendr_api::prelude::*;
+use genotypes::ld::describe;
+use numeric::{Halt, memory, parallel};
+
+#[extendr]
+fn rs_bed_describe(bed: Robj, variants: usize) -> Reply {
+    let bed = open_bed(&bed)?;
+    let parts = run("Reading genotypes", 0.02 * variants as f64 * bed.samples() as f64, |progress| {
+        progress.start(variants);
+        parallel::try_map(parallel::blocks(variants, 256), |block| {
+            progress.advance(block.len()).map(|()| block.map(|j| bed.frequency_and_missing(j)).collect::<Vec<_>>())
+        })
+    })?;
+    let (frequency, missing): (Vec<f64>, Vec<f64>) = parts.into_iter().flatten().unzip();
+    Ok(list!(effect_allele_frequency = to_numbers(frequency)?, missing = to_vector(&missing)?))
+}
+
+#[extendr]
+fn rs_ld_scores(storage: List) -> Reply<Robj> {
+    let storage = Fields::new(&storage);
+    let ld = view(&storage)?;
+    to_vector(&run("LD", ld.entries() as f64, |progress| describe::scores(ld, progress))?)
+}
+
+#[extendr]
+fn rs_ld_overview(storage: List, cells: usize) -> Reply<Robj> {
+    let storage = Fields::new(&storage);
+    let ld = view(&storage)?;
+    to_array(&run("LD", ld.entries() as f64, |progress| describe::overview(ld, cells, progress))?, &[cells; 2])
+}
+
+#[extendr]
+fn rs_ld_pairs(storage: List, least: f64) -> Reply {
+    let storage = Fields::new(&storage);
+    let ld = view(&storage)?;
+    let count = run("LD", ld.entries() as f64, |progress| describe::count_pairs(ld, least, progress))?;
+    // R adds two columns of names.
+    memory::require(32.0 * count as f64, "the pairs (raise `min_r2`)")?;
+    let (mut i, mut j, mut r) = (allocate::<i32>(&[count])?, allocate::<i32>(&[count])?, allocate::<f64>(&[count])?);
+    let mut rows = slice_mut::<i32>(&mut i)?.iter_mut().zip(slice_mut::<i32>(&mut j)?).zip(slice_mut::<f64>(&mut r)?);
+    run("LD", 0.0, |progress| -> std::result::Result<(), Halt> {
+        (0..ld.size()).try_for_each(|first| {
+            describe::for_each_partner(ld, first, least, |second, value| {
+                let ((i, j), r) = rows.next().expect("the pairs were counted");
+                (*i, *j, *r) = (first as i32 + 1, second as i32 + 1, value);
+            });
+            progress.check()
+        })
+    })?;
+    Ok(list!(i = i, j = j, r = r))
+}
+
+#[extendr]
+fn rs_ld_entries(storage: List, rows: Robj, columns: Robj) -> Reply<Robj> {
+    let (storage, rows, columns) = (Fields::new(&storage), indices(&rows)?, indices(&columns)?);
+    let (ld, mut entries) = (view(&storage)?, allocate::<f64>(&[rows.len(), columns.len()])?);
+    let out = slice_mut::<f64>(&mut entries)?;
+    run("LD", 2.0 * out.len() as f64, |progress| {
+        parallel::try_map(out.chunks_mut(rows.len().max(1)).zip(&columns), |(out, &column)| {
+            let stored = ld.row(column);
+            out.iter_mut().zip(&rows).for_each(|(entry, &row)| *entry = stored.get(row));
+            progress.check()
+        })
+    })?;
+    Ok(entries)
+}
+
+extendr_module! {
+    mod describe;
+    fn rs_bed_describe;
+    fn rs_ld_scores;
+    fn rs_ld_overview;
+    fn rs_ld_pairs;
+    fn rs_ld_entries;
+}
