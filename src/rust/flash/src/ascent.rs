@@ -4,6 +4,7 @@ use crate::Error;
 use crate::conditional::{Conditional, runs};
 use crate::factor::Factor;
 use crate::fit::{Limits, Report};
+use crate::model::Model;
 use crate::noise::Noise;
 use crate::target::Target;
 use crate::update::Updater;
@@ -51,6 +52,12 @@ impl<'a> Ascent<'a> {
 
     /// Sweeps until one gains no more than the tolerance, even with every prior searched for afresh.
     pub fn run(&mut self, state: &mut State, limits: &Limits, report: &mut Report) -> Result<(), Error> {
+        self.climb(state, limits, report)?;
+        state.noise.restore(self.target.model);
+        Ok(())
+    }
+
+    fn climb(&mut self, state: &mut State, limits: &Limits, report: &mut Report) -> Result<(), Error> {
         // The point before `state`, and the room in which the next is tried.
         let mut trial = state.clone();
         let (mut reach, mut effort) = (0.5f64, Effort::Step);
@@ -62,13 +69,13 @@ impl<'a> Ascent<'a> {
             // The first moves are large, and say little of the way ahead.
             let mut leapt = sweep >= 3 && effort == Effort::Step;
             if leapt {
-                trial.leap_past(state, reach);
+                trial.leap_past(state, reach, self.target.model);
                 self.sweep(&mut trial, effort)?;
                 leapt = trial.elbo() > before;
                 reach = if leapt { (1.2 * reach).min(2.0) } else { 0.5 * reach };
             }
             if !leapt {
-                trial.leap_past(state, 0.0);
+                trial.leap_past(state, 0.0, self.target.model);
                 self.sweep(&mut trial, effort)?;
             }
             let gain = trial.elbo() - before;
@@ -159,8 +166,9 @@ fn all_fixed(factors: &[Factor], dim: usize) -> bool {
 
 impl State {
     /// Becomes `ahead`, with its means moved on by `reach` times the way from here to there.
-    fn leap_past(&mut self, ahead: &State, reach: f64) {
-        self.noise.clone_from(&ahead.noise);
+    fn leap_past(&mut self, ahead: &mut State, reach: f64, model: &Model) {
+        self.noise.release();
+        self.noise = ahead.noise.lend(model);
         for (factor, ahead) in self.factors.iter_mut().zip(&ahead.factors) {
             factor.zero = ahead.zero;
             let reach = if ahead.zero { 0.0 } else { reach };

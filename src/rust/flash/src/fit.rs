@@ -68,7 +68,7 @@ impl<'a> Fit<'a> {
         while target.added.len() < most {
             require_room(self.model, self.factors.len() + target.added.len())?;
             let means = start.take().map_or_else(|| start::rank_one(&target, &self.noise, non_negative), Ok)?;
-            let mut state = State { factors: vec![Factor::new(means, solvers)], noise: self.noise.clone() };
+            let mut state = State { factors: vec![Factor::new(means, solvers)], noise: self.noise.lend(self.model) };
             let mut ascent = Ascent::new(&target, self.updater, &state.factors, &state.noise)?;
             let factor = &state.factors[0];
             if !ascent.fit_noise(ascent.added_errors(factor.clone(), &state.noise)?, &mut state.noise) {
@@ -85,6 +85,7 @@ impl<'a> Fit<'a> {
         }
         let added = target.added;
         self.factors.extend(added);
+        self.noise.restore(self.model);
         Ok(report)
     }
 
@@ -93,7 +94,7 @@ impl<'a> Fit<'a> {
         let mut report = Report::default();
         let mut slots: Vec<Option<Factor>> = self.factors.drain(..).map(Some).collect();
         let factors: Vec<Factor> = chosen.iter().filter_map(|&k| slots[k].take()).collect();
-        let mut state = State { factors, noise: self.noise.clone() };
+        let mut state = State { factors, noise: self.noise.lend(self.model) };
         if !chosen.is_empty() {
             let target = Target::new(self.model, slots.iter().flatten().collect(), self.updater.progress)?;
             Ascent::new(&target, self.updater, &state.factors, &state.noise)?.run(&mut state, limits, &mut report)?;
@@ -105,10 +106,13 @@ impl<'a> Fit<'a> {
 
     /// Sets to zero, in turn, each of `chosen` without which the ELBO is no more than `tolerance` lower.
     pub fn nullcheck(&mut self, mut chosen: &[usize], tolerance: f64) -> Result<(), Error> {
-        while let Some((position, noise)) = self.first_spare(chosen, tolerance)? {
+        self.noise.release();
+        while let Some((position, mut noise)) = self.first_spare(chosen, tolerance)? {
+            noise.release();
             self.factors[chosen[position]].set_to_zero();
             (self.noise, chosen) = (noise, &chosen[position + 1..]);
         }
+        self.noise.restore(self.model);
         Ok(())
     }
 

@@ -1,11 +1,11 @@
 //! The precision of the errors, and estimating it.
 
-use crate::factor::columns;
 use crate::model::{Estimate, Known, Model};
-use crate::tiles::{flat, product};
-use ndarray::{Array2, ArrayView2};
+use crate::tiles::{flat, flat_mut, product};
+use ndarray::{Array2, ArrayView2, ShapeBuilder};
 use numeric::minimise::minimise;
 use numeric::{Halt, Progress, parallel, simd};
+use std::borrow::Cow;
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
@@ -41,20 +41,50 @@ impl Noise {
             log_likelihood: 0.0,
         };
         if let (Known::Entries(_), Estimate::None) = (model.known, model.estimate) {
-            noise.set_entries(model, |_| 0.0);
+            noise.set_entries(model, Array2::zeros(model.size.f()));
         }
         noise
     }
 
-    fn set_entries(&mut self, model: &Model, added: impl Fn([usize; 2]) -> f64) {
-        self.entries = None;
-        let precisions = columns(model.size[0], model.size[1], |j, out| {
-            for (i, out) in out.iter_mut().enumerate().filter(|&(i, _)| model.is_observed([i, j])) {
-                *out = (model.known_variance([i, j]) + added([i, j])).recip();
+    /// Overwrites `errors` with the precisions, and returns the sum of their products.
+    fn set_entries(&mut self, model: &Model, mut errors: Array2<f64>) -> f64 {
+        let added = |at: [usize; 2]| match model.estimate {
+            Estimate::None => 0.0,
+            Estimate::Along(dim) => self.added[at[dim]],
+            _ => self.added[0],
+        };
+        let (mut precisions, mut weighted) = (vec![0.0; model.size[0]], 0.0);
+        for (j, column) in flat_mut(&mut errors).chunks_mut(model.size[0]).enumerate() {
+            for (i, precision) in precisions.iter_mut().enumerate() {
+                *precision = f64::from(model.is_observed([i, j])) / (model.known_variance([i, j]) + added([i, j]));
             }
-        });
-        self.log_entries = simd::sum_by([flat(&precisions)], |[tau]| if tau > 0.0 { simd::ln(tau) } else { 0.0 });
-        (self.entries, self.is_full) = (Some(Arc::new(precisions)), true);
+            weighted += simd::dot(&precisions, column);
+            column.copy_from_slice(&precisions);
+        }
+        self.log_entries = simd::sum_by([flat(&errors)], |[tau]| if tau > 0.0 { simd::ln(tau) } else { 0.0 });
+        (self.entries, self.is_full) = (Some(Arc::new(errors)), true);
+        weighted
+    }
+
+    /// Frees estimated precisions of single entries, which are as large as the data, until [`Self::restore`].
+    pub(crate) fn release(&mut self) {
+        if self.is_full && !self.added.is_empty() {
+            self.entries = None;
+        }
+    }
+
+    pub(crate) fn restore(&mut self, model: &Model) {
+        if self.is_full && self.entries.is_none() {
+            self.set_entries(model, Array2::zeros(model.size.f()));
+        }
+    }
+
+    /// A copy to work on. It takes over what can be released.
+    pub(crate) fn lend(&mut self, model: &Model) -> Self {
+        self.restore(model);
+        let copy = self.clone();
+        self.release();
+        copy
     }
 
     fn score(&mut self, model: &Model, log_precision: f64, weighted_errors: f64) {
@@ -80,8 +110,8 @@ impl Noise {
         };
         let counts = &model.counts[dim];
         let known: Vec<f64> = (0..sums.len()).map(|i| model.known_variance([i, i])).collect();
-        if model.estimate == Estimate::Constant {
-            self.added = vec![added_variance(&known, sums, counts, self.added.first().copied())];
+        if let (Known::Along(_, sds), Estimate::Constant) = (model.known, model.estimate) {
+            self.added = vec![added_variance(sds, sums, Some(counts), self.added.first().copied())];
         }
         let variance = |i: usize| match model.estimate {
             Estimate::Along(_) => (sums[i] / counts[i].max(1.0)).max(known[i]).max(model.least_variance),
@@ -93,7 +123,7 @@ impl Noise {
     }
 
     /// Estimates from each entry's expected squared error, which is zero where it is missing.
-    pub(crate) fn fit_entries(&mut self, model: &Model, errors: &Array2<f64>, progress: &Progress) -> Result<(), Halt> {
+    pub(crate) fn fit_entries(&mut self, model: &Model, errors: Array2<f64>, progress: &Progress) -> Result<(), Halt> {
         if model.estimate == Estimate::Kronecker {
             return self.fit_kronecker(model, errors.view(), progress);
         }
@@ -107,22 +137,17 @@ impl Noise {
                 Some(0) => (group, rows, width),
                 Some(_) => (group * rows, 1, rows),
             };
-            let gather = |values: &[f64]| values[first..].iter().step_by(step).take(len).copied().collect::<Vec<_>>();
-            let mut known: Vec<f64> = match model.known {
-                Known::Entries(errors) => gather(errors),
+            let sds = match model.known {
+                Known::Entries(sds) => strided(&sds[first..], step, len),
                 // Known along the other dimension, so every group has them all.
-                Known::Along(_, errors) => errors.to_vec(),
+                Known::Along(_, sds) => Cow::Borrowed(sds),
                 _ => unreachable!("constant known errors need only sums"),
             };
-            known.iter_mut().for_each(|error| *error *= *error);
-            let own = dim.map(|_| gather(flat(errors)));
-            let counts = counts.map_or_else(|| vec![1.0; len], gather);
-            let previous = self.added.get(group).copied();
-            Ok::<_, Halt>(added_variance(&known, own.as_deref().unwrap_or(flat(errors)), &counts, previous))
+            let errors = strided(&flat(&errors)[first..], step, len);
+            let counts = counts.map(|counts| strided(&counts[first..], step, len));
+            Ok::<_, Halt>(added_variance(&sds, &errors, counts.as_deref(), self.added.get(group).copied()))
         })?;
-        let added = self.added.clone();
-        self.set_entries(model, |at| added[dim.map_or(0, |dim| at[dim])]);
-        let weighted = self.entries.as_ref().map_or(0.0, |precisions| simd::dot(flat(precisions), flat(errors)));
+        let weighted = self.set_entries(model, errors);
         self.score(model, self.log_entries, weighted);
         Ok(())
     }
@@ -171,24 +196,37 @@ fn log_sum(values: &[f64], counts: &[f64]) -> f64 {
     simd::sum_by([values, counts], |[value, count]| count * simd::ln(value))
 }
 
-/// The `v ≥ 0` that minimises `Σ count ln(known + v) + error / (known + v)`, no worse than `previous`.
-fn added_variance(known: &[f64], errors: &[f64], counts: &[f64], previous: Option<f64>) -> f64 {
-    let (all, least) = ([known, errors, counts], simd::min(known));
-    let loss = |v: f64| simd::sum_by(all, move |[known, error, n]| n * simd::ln(known + v) + error / (known + v));
+fn strided(values: &[f64], step: usize, len: usize) -> Cow<'_, [f64]> {
+    if step == 1 { Cow::Borrowed(&values[..len]) } else { values.iter().step_by(step).take(len).copied().collect() }
+}
+
+/// `Σ term([sd², error, count])`, where counts that are not given are one.
+fn total((sds, errors, counts): (&[f64], &[f64], Option<&[f64]>), term: impl Fn([f64; 3]) -> f64) -> f64 {
+    match counts {
+        Some(counts) => simd::sum_by([sds, errors, counts], move |[sd, error, count]| term([sd * sd, error, count])),
+        None => simd::sum_by([sds, errors], move |[sd, error]| term([sd * sd, error, 1.0])),
+    }
+}
+
+/// The `v ≥ 0` that minimises `Σ count ln(sd² + v) + error / (sd² + v)`, no worse than `previous`.
+fn added_variance(sds: &[f64], errors: &[f64], counts: Option<&[f64]>, previous: Option<f64>) -> f64 {
+    let (all, least) = ((sds, errors, counts), simd::min(sds).powi(2));
+    let loss = |v: f64| total(all, move |[known, error, n]| n * simd::ln(known + v) + error / (known + v));
     // From the last sweep's estimate, Fisher scoring takes two or three steps.
     if let Some(start) = previous {
         let mut v = start;
         for _ in 0..8 {
             let weight = move |known: f64| ((least + v) / (known + v)).powi(2);
-            let excess = simd::sum_by(all, move |[known, error, n]| (error - n * (known + v)) * weight(known));
-            let next = (v + excess / simd::sum_by(all, move |[known, _, n]| n * weight(known))).max(0.0);
+            let excess = total(all, move |[known, error, n]| (error - n * (known + v)) * weight(known));
+            let next = (v + excess / total(all, move |[known, _, n]| n * weight(known))).max(0.0);
             if (next - v).abs() <= 1e-6 * (least + v) {
                 return if v == start || loss(v) <= loss(start) { v } else { start };
             }
             v = next;
         }
     }
-    let most = (0..known.len()).map(|i| errors[i] / counts[i].max(1.0) - known[i]).fold(0.0, f64::max);
+    let count = |i: usize| counts.map_or(1.0, |counts| counts[i].max(1.0));
+    let most = (0..sds.len()).map(|i| errors[i] / count(i) - sds[i].powi(2)).fold(0.0, f64::max);
     let unfold = |position: f64| least * position.exp_m1();
     let (position, found) = minimise(|position| loss(unfold(position)), 0.0, (most / least).ln_1p(), 1e-6);
     let others = [0.0].into_iter().chain(previous).map(|v| (v, loss(v)));

@@ -90,13 +90,14 @@ impl<'a> Target<'a> {
             noise.fit_sums(self.model, &sums);
             return Ok(());
         }
+        noise.release();
         let errors = self.errors(active, true);
         let mut all = Array2::zeros(self.values().dim().f());
         tiles::fill(&mut all, self.progress, |tile, mut part| {
             errors.write(self.values(), tile, part.view_mut());
             weigh(part, self.model.mask.as_deref(), tile);
         })?;
-        noise.fit_entries(self.model, &all, self.progress)
+        noise.fit_entries(self.model, all, self.progress)
     }
 
     /// The expected squared errors times the noise's `entries`, summed for each index of `dim`.
