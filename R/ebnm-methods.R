@@ -5,8 +5,9 @@
 #' @param s A numeric vector of their standard errors, or one for all.
 #' @param row.names,optional,... Not used.
 #' @return `coef()` gives the posterior means, `residuals()` the estimates less those, `fitted()` the data frame of
-#'   posterior summaries, and `predict()` the same for `newdata` under the fitted prior. `as.data.frame()` has the
-#'   data beside the posterior. `summary()` is a list of `overview`, the printed lines, and `prior`, a data frame.
+#'   posterior summaries, and `predict()` the `mean`, `sd` and (for a mode of zero) `lfsr` of `newdata` under the
+#'   fitted prior. `vcov()` gives the posterior variances. `as.data.frame()` has the data beside the posterior.
+#'   `summary()` is a list of `overview`, the printed lines, and `prior`, a data frame.
 #'   `plot()` returns a ggplot of posterior means against estimates.
 #' @family ebnm
 #' @examples
@@ -37,7 +38,7 @@ print.traitwise_ebnm_summary <- function(x, ...) {
 }
 
 #' @rdname ebnm-methods
-#' @importFrom stats coef fitted logLik nobs predict residuals
+#' @importFrom stats coef fitted logLik nobs predict residuals vcov
 #' @export
 coef.traitwise_ebnm <- function(object, ...) {
   means <- ebnm_part(object[["posterior"]]$mean, "posterior_mean")
@@ -67,9 +68,16 @@ nobs.traitwise_ebnm <- function(object, ...) {
 #' @export
 predict.traitwise_ebnm <- function(object, newdata, s = 1, ...) {
   if (is.list(newdata)) return(predict(object, newdata[["x"]], newdata[["s"]] %||% s))
-  columns <- c(mean = "posterior_mean", sd = "posterior_sd", second_moment = "posterior_second_moment", lfsr = "lfsr")
-  output <- columns[names(object[["posterior"]]) %||% c("mean", "sd")]
-  ebnm(newdata, s, g_init = ebnm_part(object$fitted_g, "fitted_g"), fix_g = TRUE, output = output)$posterior
+  if (length(check_numbers(newdata)) == 0) abort("`newdata` is empty. Give at least one estimate.")
+  prior <- ebnm_part(object$fitted_g, "fitted_g")
+  output <- c("posterior_mean", "posterior_sd", if (ebnm_check_start(prior)$mode == 0) "lfsr")
+  ebnm(newdata, s, g_init = prior, fix_g = TRUE, output = output)$posterior
+}
+
+#' @rdname ebnm-methods
+#' @export
+vcov.traitwise_ebnm <- function(object, ...) {
+  ebnm_part(object[["posterior"]]$sd, "posterior_sd")^2
 }
 
 #' @rdname ebnm-methods

@@ -28,7 +28,8 @@ gammamix <- function(pi, shape, scale, shift = 0) {
 ebnm_new_prior <- function(class, parts) {
   count <- length(parts$pi)
   for (name in names(parts)) {
-    values <- if (length(parts[[name]]) == 1) rep(parts[[name]], count) else parts[[name]]
+    values <- check_numbers(parts[[name]], arg = name)
+    if (length(values) == 1) values <- rep(values, count)
     parts[[name]] <- unname(check_numbers(values, count, if (name %in% c("mean", "shift")) -Inf else 0, arg = name))
   }
   if (abs(sum(parts$pi) - 1) > 1e-6) abort("The weights `pi` must sum to one, not ", format(sum(parts$pi)), ".")
@@ -43,7 +44,7 @@ ebnm_families <- c(point_normal = "normal", normal = "normal", point_laplace = "
 # A prior as bindings/src/ebnm.rs reads it, or NULL if `g` is of a kind that Rust does not know.
 ebnm_native_prior <- function(g) {
   shape <- names(ebnm_classes)[inherits(g, ebnm_classes, which = TRUE) > 0][1]
-  if (is.na(shape)) return(NULL)
+  if (is.na(shape) || !is.list(g)) return(NULL)
   g <- switch(shape, normal = normalmix(g$pi, g$mean, g$sd), laplace = laplacemix(g$pi, g$mean, g$scale),
               exponential = gammamix(g$pi, g$shape, g$scale, g$shift %||% 0))
   centres <- g[["mean"]] %||% g$shift

@@ -10,6 +10,7 @@
 \alias{logLik.traitwise_ebnm}
 \alias{nobs.traitwise_ebnm}
 \alias{predict.traitwise_ebnm}
+\alias{vcov.traitwise_ebnm}
 \alias{as.data.frame.traitwise_ebnm}
 \alias{plot.traitwise_ebnm}
 \title{Use a normal-means fit}
@@ -30,6 +31,8 @@
 
 \method{predict}{traitwise_ebnm}(object, newdata, s = 1, ...)
 
+\method{vcov}{traitwise_ebnm}(object, ...)
+
 \method{as.data.frame}{traitwise_ebnm}(x, row.names = NULL, optional = FALSE, ...)
 
 \method{plot}{traitwise_ebnm}(x, ...)
@@ -45,8 +48,9 @@
 }
 \value{
 \code{coef()} gives the posterior means, \code{residuals()} the estimates less those, \code{fitted()} the data frame of
-posterior summaries, and \code{predict()} the same for \code{newdata} under the fitted prior. \code{as.data.frame()} has the
-data beside the posterior. \code{summary()} is a list of \code{overview}, the printed lines, and \code{prior}, a data frame.
+posterior summaries, and \code{predict()} the \code{mean}, \code{sd} and (for a mode of zero) \code{lfsr} of \code{newdata} under the
+fitted prior. \code{vcov()} gives the posterior variances. \code{as.data.frame()} has the data beside the posterior.
+\code{summary()} is a list of \code{overview}, the printed lines, and \code{prior}, a data frame.
 \code{plot()} returns a ggplot of posterior means against estimates.
 }
 \description{
@@ -61,6 +65,7 @@ plot(fit)
 }
 \seealso{
 Other ebnm: 
+\code{\link{ebnm-draws}},
 \code{\link{ebnm}()},
 \code{\link{normalmix}()}
 }

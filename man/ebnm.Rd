@@ -139,6 +139,7 @@ normal means problem using a variety of prior families. \emph{Journal of Statist
 }
 \seealso{
 Other ebnm: 
+\code{\link{ebnm-draws}},
 \code{\link{ebnm-methods}},
 \code{\link{normalmix}()}
 }

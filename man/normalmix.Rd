@@ -34,6 +34,7 @@ coef(ebnm(c(-4, 1, 6), g_init = g, fix_g = TRUE))
 }
 \seealso{
 Other ebnm: 
+\code{\link{ebnm-draws}},
 \code{\link{ebnm-methods}},
 \code{\link{ebnm}()}
 }

@@ -16,7 +16,7 @@ test_that("every family predicts its own posterior, at any scale and on any numb
   x <- rnorm(10000) + rbinom(10000, 1, 0.2) * rexp(10000, 0.4)
   for (family in c("point_normal", "normal", "point_laplace", "point_exponential", "normal_scale_mixture")) {
     fit <- ebnm(x, 1, family)
-    expect_equal(predict(fit, x), fitted(fit))
+    expect_equal(predict(fit, x)[c("mean", "sd")], fitted(fit)[c("mean", "sd")])
     expect_equal(coef(ebnm(x * 1e-20, 1e-20, family)) * 1e20, coef(fit), tolerance = 1e-3)
     expect_thread_independent(ebnm(x, 1, family, output = ebnm_output_all())$posterior_sampler(2))
   }
@@ -50,4 +50,27 @@ test_that("bad input is refused", {
   expect_refusal(ebnm(c(1e200, 1), 1e-200), "not a finite number")
   expect_refusal(normalmix(c(0.5, 0.6), 0, 1:2), "sum to one")
   expect_warning(ebnm(1:3, c(0, 1, 1)), "zero")
+})
+
+test_that("predictions have an lfsr if the mode is zero, and name a bad `newdata`", {
+  x <- c(-4, 0.5, 1, 6)
+  expect_equal(predict(ebnm(x), x)$lfsr, ebnm(x, output = "lfsr")$posterior$lfsr)
+  expect_named(expect_silent(predict(ebnm(x, mode = 1), x)), c("mean", "sd"))
+  expect_error(predict(ebnm(x), NA_real_), "newdata", class = "traitwise_error")
+  expect_error(normalmix(1, 0, sum), "sd", class = "traitwise_error")
+  expect_error(ebnm(x, g_init = structure(1, class = "normalmix")), "g_init", class = "traitwise_error")
+})
+
+test_that("draws, quantiles and intervals are those of the posterior", {
+  withr::local_seed(1)
+  fit <- ebnm(c(a = -4, b = 2), g_init = normalmix(1, 0, 1), fix_g = TRUE)
+  exact <- outer(c(-2, 1), stats::qnorm(c(0.1, 0.9), 0, sqrt(0.5)), `+`)
+  expect_equal(vcov(fit), c(0.5, 0.5))
+  expect_identical(simulate(fit, 3, seed = 2), simulate(fit, 3, seed = 2))
+  quantiles <- quantile(fit, c(0.1, 0.9), nsim = 1e5)
+  expect_identical(dimnames(quantiles), list(c("a", "b"), c("10%", "90%")))
+  expect_lt(max(abs(quantiles - exact)), 0.02)
+  interval <- confint(fit, "b", 0.8, nsim = 1e5)
+  expect_identical(dimnames(interval), list("b", c("CI.lower", "CI.upper")))
+  expect_lt(max(abs(interval - exact[2, ])), 0.06)
 })
