@@ -5,8 +5,10 @@
 #' `flash_factors_unfix()` frees both sides. A factor that is set to zero stays so.
 #'
 #' @inheritParams flash_greedy
-#' @param init `list(L, F)` of matrices with a column per factor, a result of [svd()], or a fit from [flash()].
-#' @param kset A vector of factor numbers. For `flash_factors_reorder()`, all of them, in their new order.
+#' @param init `list(L, F)` of matrices with a column per factor, a result of [svd()] or [ldf()], or a fit
+#'   from [flash()].
+#' @param kset A vector of factor numbers; `NULL` is none. For `flash_factors_reorder()`, all of them, in their new
+#'   order.
 #' @param which_dim A string: `"factors"` for `F` or `"loadings"` for `L`.
 #' @param fixed_idx Which entries to fix: `NULL` for all, a logical vector with one value or one per entry, or a
 #'   logical matrix with a column for each of `kset`.
@@ -26,13 +28,12 @@ flash_factors_init <- function(flash, init, ebnm_fn = ebnm_point_normal) {
   solvers <- flash_check_solvers(ebnm_fn)
   sds <- NULL
   if (inherits(init, "flash")) {
-    if (init$n_factors == 0) return(flash)
+    if (isTRUE(init$n_factors == 0)) return(flash)
     sds <- flash_check_pair(list(init$L_psd, init$F_psd), state, "init")
     init <- list(init$L_pm, init$F_pm)
-  } else if (is.list(init) && all(c("u", "d", "v") %in% names(init))) {
-    count <- min(NCOL(init$u), NCOL(init$v))
-    roots <- sqrt(check_numbers(init$d[seq_len(count)], min = 0, arg = "init$d"))
-    init <- lapply(unname(init[c("u", "v")]), function(x) t(t(x)[seq_len(count), , drop = FALSE] * roots))
+  }
+  for (parts in list(c("u", "d", "v"), c("L", "D", "F"))) {
+    if (is.list(init) && all(parts %in% names(init))) init <- flash_share_sizes(init[parts], state)
   }
   means <- flash_check_pair(init, state, "init")
   state$factors <- c(state$factors, lapply(seq_len(ncol(means[[1]])), function(k) {
@@ -41,7 +42,19 @@ flash_factors_init <- function(flash, init, ebnm_fn = ebnm_point_normal) {
     }
     list(L = side(1), F = side(2), zero = FALSE)
   }))
-  flash_wrap_up(flash_run(state, wrap_up = FALSE))
+  state <- flash_run(state, wrap_up = FALSE)
+  if (!is.finite(state$elbo)) abort("`init` is too large to square. Give factors on the scale of the data.")
+  flash_wrap_up(state)
+}
+
+# `list(L, F)` from unit vectors, their sizes and unit vectors.
+flash_share_sizes <- function(parts, state) {
+  args <- paste0("init$", names(parts))
+  units <- lapply(1:2, function(side) flash_check_side(parts[[2 * side - 1]], state, side, args[2 * side - 1]))
+  kept <- seq_len(min(vapply(units, ncol, 0L)))
+  roots <- sqrt(check_numbers(utils::head(check_numbers(parts[[2]], min = 0, arg = args[2]), length(kept)),
+                              length(kept), arg = args[2]))
+  lapply(units, function(x) x[, kept, drop = FALSE] * rep(roots, each = nrow(x)))
 }
 
 #' @rdname flash_factors_init
@@ -49,7 +62,7 @@ flash_factors_init <- function(flash, init, ebnm_fn = ebnm_point_normal) {
 flash_factors_fix <- function(flash, kset, which_dim = c("factors", "loadings"), fixed_idx = NULL,
                               use_fixed_in_ebnm = NULL) {
   state <- flash_state(flash)
-  kset <- flash_check_kset(kset, state)
+  kset <- flash_check_kset(kset %||% integer(), state)
   side <- flash_check_which(which_dim)
   if (check_flag(use_fixed_in_ebnm %||% FALSE, "use_fixed_in_ebnm")) {
     abort("`use_fixed_in_ebnm = TRUE` is not supported: fixed entries take no part in estimating the prior.")
@@ -84,7 +97,7 @@ flash_factors_set_to_zero <- function(flash, kset) {
 #' @export
 flash_factors_remove <- function(flash, kset) {
   state <- flash_state(flash)
-  state$factors[flash_check_kset(kset, state)] <- NULL
+  state$factors[flash_check_kset(kset %||% integer(), state)] <- NULL
   flash_wrap_up(flash_run(state))
 }
 
@@ -114,7 +127,7 @@ flash_fix_side <- function(side, flags) {
 
 flash_change_sides <- function(flash, kset, change, zero = FALSE) {
   state <- flash_state(flash)
-  kset <- flash_check_kset(kset, state)
+  kset <- flash_check_kset(kset %||% integer(), state)
   state$factors[kset] <- lapply(state$factors[kset], function(factor) {
     list(L = change(factor[[1]]), F = change(factor[[2]]), zero = zero || factor$zero)
   })

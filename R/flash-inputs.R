@@ -47,13 +47,12 @@ flash_check_errors <- function(S, S_dim, data) {
     unused <- function() if (is.null(along)) FALSE else apply(is.na(data), along, all)
   }
   usable <- function(s) !is.na(s) & s > 1e-150 & s < 1e150
-  if (!all(usable(c(min(S), max(S))))) {
-    S[!usable(S) & unused()] <- 1
-    bad <- match(FALSE, usable(S), 0)
-    if (bad > 0) {
-      abort("`S` must be positive and finite wherever `data` is observed, but ", locate(S, bad), " is ",
-            describe(S[[bad]]), ". Correct it, or set those data to NA.")
-    }
+  all_usable <- function() all(usable(c(min(S), max(S))))
+  if (!all_usable()) S[unused()] <- 1
+  if (!all_usable()) {
+    bad <- match(FALSE, usable(S))
+    abort("`S` must be positive and finite wherever `data` is observed, but ", locate(S, bad), " is ",
+          describe(S[[bad]]), ". Correct it, or set those data to NA.")
   }
   if (min(S) == max(S) && is.null(along)) list(S = S[[1]]) else list(S = S, dim = along)
 }

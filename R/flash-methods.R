@@ -79,7 +79,7 @@ residuals.traitwise_flash <- function(object, ...) flash_state(object)$data - fi
 #' @export
 ldf <- function(object, type = "f") {
   flash_need_factors(flash_state(object))
-  type <- check_choice(tolower(type), c("f", "2", "o", "1", "i", "m"), "type")
+  type <- check_choice(if (is.atomic(type)) tolower(type) else type, c("f", "2", "o", "1", "i", "m"), "type")
   norm <- switch(type, f = , `2` = function(x) sqrt(sum(x^2)), o = , `1` = function(x) sum(abs(x)),
                  function(x) max(abs(x)))
   sides <- lapply(list(object$L_pm, object$F_pm), function(means) {

@@ -27,7 +27,8 @@ cov_flash <- function(data, factors = c("default", "nonneg"), subset = NULL, rem
   if (!is.null(output_model) && !dir.exists(dirname(check_string(output_model)))) {
     abort("The folder of `output_model`, ", quoted(dirname(output_model)), ", does not exist. Create it first.")
   }
-  if (!is.list(greedy_args) || !is.list(backfit_args)) abort("`greedy_args` and `backfit_args` must be lists.")
+  flash_check_settings(greedy_args, "flash_greedy")
+  flash_check_settings(backfit_args, "flash_backfit")
   rows <- mash_check_subset(subset, data)
   estimates <- mash_rows(data$Bhat, rows)
   estimates[mash_is_missing(estimates, mash_rows(data$Shat, rows))] <- NA
@@ -47,4 +48,11 @@ cov_flash <- function(data, factors = c("default", "nonneg"), subset = NULL, rem
   singles <- lapply(seq_len(ncol(units)), function(k) tcrossprod(units[, k, drop = FALSE]))
   stats::setNames(c(list((total + t(total)) / 2), singles),
                   c(paste0("tFLASH_", tag), sprintf("FLASH_%s_%d", tag, seq_along(singles))))
+}
+
+flash_check_settings <- function(settings, step, arg = deparse(substitute(settings))) {
+  known <- names(formals(step, topenv()))[-1]
+  if (!is.list(settings) || length(intersect(names(settings), known)) != length(settings)) {
+    abort("`", arg, "` must be a list of named arguments of ", step, "(): any of ", toString(known), ".")
+  }
 }

@@ -40,9 +40,9 @@ flash_plot_scree <- function(fl, order_by_pve = FALSE, kset = NULL, labels = FAL
   table <- new_table(list(k = if (order_by_pve) seq_along(kset) else kset, pve = fl$pve[kset],
                           name = flash_factor_names(fl)[kset]))
   table <- table[table$pve > 0, ]
-  ggplot2::ggplot(table, ggplot2::aes(.data$k, .data$pve)) +
+  ggplot2::ggplot(table, ggplot2::aes(.data$k, .data$pve, label = .data$name)) +
     list(if (nrow(table) > 1) ggplot2::geom_line(colour = "grey60"), ggplot2::geom_point(),
-         if (check_flag(labels)) ggplot2::geom_text(ggplot2::aes(label = .data$name), hjust = -0.3, vjust = -0.3)) +
+         if (check_flag(labels)) ggplot2::geom_text(hjust = -0.3, vjust = -0.3)) +
     ggplot2::scale_x_continuous(breaks = function(limits) unique(round(pretty(limits)))) +
     ggplot2::scale_y_log10() +
     ggplot2::labs(x = if (order_by_pve) "Rank" else "Factor", y = "Proportion of variance explained") +
@@ -74,7 +74,7 @@ flash_plot_heatmap <- function(fl, order_by_pve = FALSE, kset = NULL, pm_which =
   # Names are written only while they can be read; groups are named at their middles.
   ticks <- if (length(names) <= 60) stats::setNames(seq_along(names), names)
   if (!is.null(pm_groups)) ticks <- c(tapply(table$row, table$group, mean))
-  colours <- if (length(pm_colors) %in% 2:3) pm_colors else c("#2166AC", "white", "#B2182B")
+  colours <- if (length(pm_colors) %in% 2:3) flash_check_colors(pm_colors) else c("#2166AC", "white", "#B2182B")
   ggplot2::ggplot(table, ggplot2::aes(.data$factor, .data$row, fill = .data$value)) +
     (if (length(names) > 60) ggplot2::geom_raster() else ggplot2::geom_tile()) +
     ggplot2::scale_fill_gradientn(colours = colours, limits = c(-1, 1)) +
@@ -90,8 +90,11 @@ flash_plot_histogram <- function(fl, order_by_pve = FALSE, kset = NULL, pm_which
                                  pm_subset = NULL, pm_groups = NULL, pm_colors = NULL, binwidth = NULL, bins = NULL,
                                  alpha = 0.5, ...) {
   table <- flash_plot_table(fl, order_by_pve, kset, pm_which, pm_subset, pm_groups)
+  if (!is.null(binwidth)) check_number(binwidth, 1e-4)
+  bins <- check_count(bins %||% 30, 1, 20000, arg = "bins")
+  alpha <- check_number(alpha, 0, 1)
   ggplot2::ggplot(table, ggplot2::aes(.data$value)) +
-    ggplot2::geom_histogram(position = "identity", binwidth = binwidth, bins = bins %||% 30, alpha = alpha) +
+    ggplot2::geom_histogram(position = "identity", binwidth = binwidth, bins = bins, alpha = alpha) +
     flash_plot_fill(table, pm_colors) +
     ggplot2::facet_wrap("factor", ...) +
     ggplot2::labs(x = NULL, y = "Count") +
@@ -135,7 +138,14 @@ flash_plot_fill <- function(table, pm_colors) {
 flash_plot_colors <- function(colors, names, arg = "pm_colors") {
   if (is.factor(colors)) colors <- as.character(colors)
   if (is.character(names) && all(names %in% names(colors))) colors <- colors[names]
-  unname(check_labels(colors, length(names), "row or group shown", arg))
+  flash_check_colors(check_labels(colors, length(names), "row or group shown", arg), arg)
+}
+
+flash_check_colors <- function(colors, arg = "pm_colors") {
+  if (!is.atomic(colors) || inherits(try(grDevices::col2rgb(unique(colors)), silent = TRUE), "try-error")) {
+    abort("`", arg, "` must hold colours, such as \"red\" or \"#1B9E77\". See colors() for their names.")
+  }
+  unname(colors)
 }
 
 flash_plot_theme <- function() {

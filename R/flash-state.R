@@ -83,7 +83,7 @@ flash_columns <- function(state, side, value = function(side) side$mean) {
   size <- dim(state$data)[side]
   columns <- vapply(flash_sides(state, side), value, numeric(size))
   dim(columns) <- c(size, length(state$factors))
-  if (!is.null(dimnames(state$data)[[side]])) rownames(columns) <- dimnames(state$data)[[side]]
+  if (!is.null(dimnames(state$data)[[side]])) dimnames(columns) <- list(dimnames(state$data)[[side]], NULL)
   columns
 }
 
@@ -98,11 +98,11 @@ flash_wrap_up <- function(state) {
     each <- function(name, make) stats::setNames(lapply(1:2, make), name)
     means <- each(c("L_pm", "F_pm"), function(side) flash_columns(state, side))
     priors <- function(name, convert) each(name, function(side) lapply(flash_sides(state, side), convert))
-    size <- function(side) sum(side$mean^2) + sum(side$variance)
+    size <- function(side) drop(crossprod(side$mean)) + sum(side$variance)
     sizes <- vapply(state$factors, function(factor) size(factor[[1]]) * size(factor[[2]]), 0)
     fit$pve <- sizes / (sum(sizes) + state$total_variance)
     fit <- c(fit, means,
-             each(c("L_psd", "F_psd"), function(side) flash_columns(state, side, function(side) sqrt(side$variance))),
+             each(c("L_psd", "F_psd"), function(side) sqrt(flash_columns(state, side, function(side) side$variance))),
              if (fitted) each(c("L_lfsr", "F_lfsr"), function(side) flash_columns(state, side, flash_side_lfsr)),
              priors(c("L_ghat", "F_ghat"), flash_public_prior), list(sampler = if (fitted) flash_sampler(state)),
              list(EL = means$L_pm, EF = means$F_pm), priors(c("gl", "gf"), flash_point_normal))

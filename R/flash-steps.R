@@ -82,13 +82,14 @@ flash_add_intercept <- function(flash, rowwise = TRUE, ebnm_fn = ebnm_point_norm
   k <- length(state$factors) + 1
   flash_factors_init(flash, if (rowwise) init else rev(init), ebnm_fn) |>
     flash_factors_fix(k, if (rowwise) "loadings" else "factors") |>
-    flash_backfit(k, verbose = 0)
+    flash_backfit(k)
 }
 
 #' @rdname flash_greedy
 #' @export
 flash_set_verbose <- function(flash, verbose = 1L) {
-  flash$flash_fit$verbose <- flash_check_verbose(verbose, flash_state(flash))
+  state <- flash_state(flash)
+  flash$flash_fit$verbose <- flash_check_verbose(verbose, state)
   flash
 }
 

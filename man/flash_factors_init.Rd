@@ -30,13 +30,15 @@ flash_factors_reorder(flash, kset)
 \arguments{
 \item{flash}{A fit from \code{\link[=flash]{flash()}} or \code{\link[=flash_init]{flash_init()}}.}
 
-\item{init}{\code{list(L, F)} of matrices with a column per factor, a result of \code{\link[=svd]{svd()}}, or a fit from \code{\link[=flash]{flash()}}.}
+\item{init}{\code{list(L, F)} of matrices with a column per factor, a result of \code{\link[=svd]{svd()}} or \code{\link[=ldf]{ldf()}}, or a fit
+from \code{\link[=flash]{flash()}}.}
 
 \item{ebnm_fn}{A solver, or a list of two: for \code{L} and for \code{F}. A solver is \code{\link[=ebnm_point_normal]{ebnm_point_normal()}} or one of its
 siblings, a result of \code{\link[=flash_ebnm]{flash_ebnm()}}, or your own function of \verb{(x, s, g_init, fix_g, output)} that returns
 \code{posterior$mean}, \code{posterior$second_moment}, \code{fitted_g} and \code{log_likelihood}. Your own is much slower.}
 
-\item{kset}{A vector of factor numbers. For \code{flash_factors_reorder()}, all of them, in their new order.}
+\item{kset}{A vector of factor numbers; \code{NULL} is none. For \code{flash_factors_reorder()}, all of them, in their new
+order.}
 
 \item{which_dim}{A string: \code{"factors"} for \code{F} or \code{"loadings"} for \code{L}.}
 

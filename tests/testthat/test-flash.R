@@ -118,3 +118,46 @@ test_that("bad input is refused", {
   expect_refusal(flash_backfit(Y), "`flash`")
   expect_refusal(ldf(flash_init(Y)), "no factors")
 })
+
+test_that("an empty `kset` changes no factor", {
+  fit <- flash(flash_example()$Y, verbose = 0)
+  for (change in list(flash_factors_remove, flash_factors_set_to_zero, flash_factors_fix)) {
+    expect_equal(change(fit, NULL)[c("F_pm", "F_lfsr")], fit[c("F_pm", "F_lfsr")])
+  }
+})
+
+test_that("a start from ldf() keeps its sizes", {
+  Y <- flash_example()$Y
+  fit <- flash(Y, verbose = 0)
+  expect_equal(fitted(flash_factors_init(flash_init(Y), ldf(fit))), fitted(fit))
+})
+
+test_that("an intercept is reported at the fit's verbosity", {
+  empty <- flash_init(flash_example()$Y)
+  expect_output(flash_add_intercept(empty), "Backfitting 1 factors")
+  expect_silent(flash_add_intercept(flash_set_verbose(empty, 0)))
+})
+
+test_that("with a matrix `S`, steps that add or drop nothing leave the precisions in place", {
+  Y <- replace(flash_example()$Y, 1:30, NA)
+  S <- matrix(seq(0.3, 0.9, length.out = length(Y)), nrow(Y))
+  for (var_type in 0:2) {
+    fit <- flash(Y, replace(S, 1:30, NA), var_type = var_type, backfit = TRUE, verbose = 0)
+    afresh <- flash_factors_remove(fit, integer())
+    expect_equal(fit[c("elbo", "pve", "L_lfsr")], afresh[c("elbo", "pve", "L_lfsr")], tolerance = 1e-4)
+  }
+})
+
+test_that("odd arguments are refused by name", {
+  Y <- flash_example()$Y
+  fit <- flash(Y, verbose = 0)
+  refuses <- function(code, name) expect_error(code, name, class = "traitwise_error")
+  refuses(flash_factors_init(fit, list(rep(1e200, 60), rep(1e200, 40))), "init")
+  refuses(flash_set_verbose(1), "flash")
+  refuses(ldf(fit, sum), "type")
+  refuses(flash_plot_bar(fit, pm_colors = rep("reddish", 40)), "pm_colors")
+  refuses(flash_plot_heatmap(fit, pm_colors = c("a", "b")), "pm_colors")
+  refuses(flash_plot_histogram(fit, alpha = "a"), "alpha")
+  refuses(flash_plot_histogram(fit, bins = 1e9), "bins")
+  refuses(cov_flash(mash_set_data(Y, 1), greedy_args = list(kmax = 2)), "greedy_args")
+})
