@@ -37,6 +37,9 @@ read_annotations <- function(files, variants = NULL) {
   own_rows <- is.null(variants)
   if (own_rows) variants <- Find(Negate(is.null), lapply(stacks, `[[`, "variants"))
   if (own_rows && !all(is_annot)) abort("Regions need `variants`, to say which variants lie in them.")
+  width <- sum(!is_annot, vapply(stacks, function(stack) length(stack$values), 0))
+  # The columns, and then the matrix.
+  check_room(2 * NROW(variants) * width, "`files` and `variants`")
   parts <- c(lapply(stacks, annot_columns, variants),
              lapply(which(!is_annot), region_column, files = files, variants = variants))
   # Columns follow the order of `files`.

@@ -69,9 +69,14 @@ effects_align <- function(sumstats, reference, settings, fields = c("beta", "sta
 
 # A named list, whose attribute `lone` tells whether the user gave a single input.
 effects_inputs <- function(inputs) {
-  if (!is.list(inputs) || is.data.frame(inputs)) return(structure(list(trait1 = inputs), lone = TRUE))
-  names <- names(inputs)
-  if (length(inputs) == 0 || is.null(names) || anyNA(names) || !all(nzchar(names)) || anyDuplicated(names)) {
+  if (!is.list(inputs) || is.data.frame(inputs)) {
+    if (is.character(inputs) && length(names(inputs)) > 1) {
+      message("The paths in `sumstats` are stacked as one study. For a study from each, give `as.list()` of them.")
+    }
+    return(structure(list(trait1 = inputs), lone = TRUE))
+  }
+  distinct <- setdiff(names(inputs), c("", NA))
+  if (length(inputs) == 0 || length(distinct) < length(inputs)) {
     abort("Each element of `sumstats` needs a name of its own, as in `list(ldl = ..., heart = ...)`.")
   }
   structure(inputs, lone = FALSE)

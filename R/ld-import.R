@@ -33,8 +33,13 @@ ld_import <- function(R, size, labels = NULL, arg = "R", size_arg = "variants", 
   layout <- if (is.list(R) && !is.data.frame(R)) "block" else "dense"
   if (isS4(R) && inherits(R, "sparseMatrix")) layout <- "sparse"
   if (inherits(R, "ld")) abort("`", arg, "` is an `ld` object already. Choose variants from it with `ld_matrix()`.")
+  block <- function(i) {
+    # `R[rows, rows]` of a single variant is a bare number.
+    lone <- is.numeric(R[[i]]) && length(R[[i]]) == 1
+    check_matrix(if (lone) as.matrix(R[[i]]) else R[[i]], arg = paste0(arg, "[[", i, "]]"))
+  }
   blocks <- switch(layout, sparse = list(R), dense = list(check_matrix(R, arg = arg)),
-                   block = lapply(seq_along(R), function(i) check_matrix(R[[i]], arg = paste0(arg, "[[", i, "]]"))))
+                   block = lapply(seq_along(R), block))
   sizes <- vapply(blocks, dim, integer(2))
   oblong <- match(TRUE, sizes[1, ] != sizes[2, ], 0)
   if (oblong > 0) {

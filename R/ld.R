@@ -108,7 +108,9 @@ ld_stored_size <- function(storage, layout) {
   if (!is.null(storage[["path"]])) {
     types <- c(path = "character", layout = "integer", bits = "integer", lengths = "integer", values_start = "double",
                index = "raw")
-    return(if (identical(vapply(storage, typeof, ""), types)) length(storage$lengths))
+    scalars <- storage[c("path", "layout", "bits", "values_start")]
+    sound <- identical(vapply(storage, typeof, ""), types) && all(lengths(scalars) == 1)
+    return(if (sound) length(storage$lengths))
   }
   values <- storage$values
   if (layout == "dense") return(if (has_shape(values, rep(NROW(values), 2), is.double)) nrow(values))

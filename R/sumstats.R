@@ -157,7 +157,7 @@ standardise_sumstats <- function(columns, chosen, n, needs, source) {
   if (format == "gwas-vcf") columns <- unpack_vcf(columns, source)
   found <- sumstats_fields(columns, format, chosen, source)
   check_sumstats_fields(found, columns, needs, source)
-  rows <- length(found$values$effect_allele)
+  rows <- NROW(found$values$effect_allele)
   finished <- length(chosen) == 0 && identical(keys[seq_along(sumstats_fields_in_order)], sumstats_fields_in_order)
   standard <- c(variant_columns(found, rows, source), sumstats_numbers(found, rows, n, needs, finished, source),
                 if (!is.null(found$values[["trait"]])) list(trait = as_text(found$values[["trait"]])))

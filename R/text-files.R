@@ -40,10 +40,7 @@ fread_whole <- function(source, options) {
   warnings <- character()
   table <- withCallingHandlers(
     tryCatch(do.call(data.table::fread, c(options, defaults[setdiff(names(defaults), names(options))])),
-             error = function(error) {
-               empty <- grepl("fully whitespace", conditionMessage(error), fixed = TRUE)
-               cannot_read(source, if (empty) "it has no rows." else conditionMessage(error))
-             }),
+             error = function(error) cannot_read(source, fread_fault(conditionMessage(error)))),
     warning = function(warning) {
       warnings <<- c(warnings, conditionMessage(warning))
       invokeRestart("muffleWarning")
@@ -70,6 +67,13 @@ fread_whole <- function(source, options) {
   columns <- without_empty_rows(columns)
   if (length(columns) == 0 || length(columns[[1]]) == 0) cannot_read(source, "it has no rows.")
   columns
+}
+
+fread_fault <- function(message) {
+  says <- function(phrase) grepl(phrase, message, fixed = TRUE, useBytes = TRUE)
+  if (says("fully whitespace")) return("it has no rows.")
+  if (says("embedded nul")) return("it is not plain text. If it is gzip, end its name in .gz; otherwise unpack it.")
+  message
 }
 
 nan_as_missing <- function(x) {
@@ -104,9 +108,9 @@ recode_text <- function(x, change) {
   if (identical(changed, distinct)) x else changed[match(x, distinct)]
 }
 
-# By bytes, so that neither the locale nor invalid text matters. Marks for no value become NA.
+# By bytes, so that neither the locale nor invalid text matters. Padding goes, and marks for no value become NA.
 upper_text <- function(text) {
-  text <- gsub("([a-z]+)", "\\U\\1", text, perl = TRUE, useBytes = TRUE)
+  text <- gsub("^[ \\t]+|[ \\t]+$|([a-z]+)", "\\U\\1", text, perl = TRUE, useBytes = TRUE)
   replace(text, text %in% c("", "."), NA)
 }
 

@@ -26,6 +26,10 @@ as_ids <- function(x) {
 # The five standard columns from those `found` (see `find_fields()`), with NA for the absent.
 variant_columns <- function(found, rows, source) {
   values <- found$values
+  wide <- match(TRUE, lengths(values) != rows, 0)
+  if (wide > 0) {
+    cannot_read(source, "column ", quoted(found$names[names(values)[wide]]), " must have one value for each row.")
+  }
   standard <- function(field, convert) {
     if (is.null(values[[field]])) rep(NA_character_, rows) else convert(values[[field]])
   }

@@ -4,7 +4,8 @@
 #'
 #' From a single table the folds are simulated: noise with the LD's correlations splits the statistics as a real split
 #' of the participants would. `set.seed()` fixes them. Error in the reference LD is then common to training and test,
-#' so this is no substitute for an independent sample.
+#' so this is no substitute for an independent sample. Drawing the noise takes longer than the fits, and longest for
+#' window LD; it is done once for all folds and repeats.
 #'
 #' @param sumstats One table of statistics, as in [viprs()]; or, with `test`, a list of a training table for each fold.
 #'   With `annotations`, those must all have the same rows.
@@ -100,34 +101,4 @@ viprs_simulated_folds <- function(data, ld, folds, repeats) {
     parts <- native(rs_viprs_split_fold(data, noise[, i], folds))
     c(lapply(parts, c, data[c("matches", "variants")]), list(ld = ld))
   }
-}
-
-#' @rdname viprs_cv
-#' @export
-print.traitwise_viprs_cv <- function(x, ...) {
-  print(x$folds, digits = 3, row.names = FALSE)
-  cat("R-squared: ", format(x$r2, digits = 3), " (se ", format(x$se, digits = 2), ")\n", sep = "")
-  invisible(x)
-}
-
-#' @rdname viprs_cv
-#' @param object A result of `viprs_cv()`.
-#' @export
-summary.traitwise_viprs_cv <- function(object, ...) {
-  measures <- object$folds[c("r2", "explained", "h2")]
-  data.frame(mean = colMeans(measures), se = vapply(measures, viprs_standard_error, 0))
-}
-
-#' @rdname viprs_cv
-#' @export
-as.data.frame.traitwise_viprs_cv <- function(x, ...) x$folds
-
-#' @rdname viprs_cv
-#' @export
-plot.traitwise_viprs_cv <- function(x, ...) {
-  viprs_draw(list(x = x$folds$fold, y = x$folds$r2, xlab = "Fold", ylab = "R-squared", xaxt = "n", pch = 19,
-                  ylim = range(0, x$folds$r2, na.rm = TRUE)), ...)
-  graphics::axis(1, unique(x$folds$fold))
-  graphics::abline(h = x$r2, lty = 2)
-  invisible(x)
 }

@@ -25,7 +25,9 @@ viprs_settings <- function(annotated, components = 1, shrink = 0.25, guard = TRU
 # `variants`, the columns that identify them.
 viprs_data <- function(sumstats, ld, n, arg = "sumstats") {
   if (inherits(ld, "ld")) check_ld_object(ld)
-  if (!is.data.frame(sumstats)) sumstats <- as_sumstats(sumstats, arg, needs = "effects")
+  if (!is.data.frame(sumstats) || (inherits(ld, "ld") && viprs_has_other_names(sumstats))) {
+    sumstats <- as_sumstats(sumstats, arg, needs = "effects")
+  }
   rows <- nrow(sumstats)
   column <- function(name) viprs_column(sumstats, name, arg)
   data <- list(beta = column("beta"), standard_error = column("standard_error"))
@@ -37,7 +39,7 @@ viprs_data <- function(sumstats, ld, n, arg = "sumstats") {
   } else {
     data$n <- rep_len(check_numbers(n, if (length(n) != 1) rows, min = 1, open = TRUE), rows)
   }
-  if (is.matrix(ld)) check_same_order(colnames(ld), sumstats[["rsid"]], "The names of `ld`", paste0("`", arg, "`"))
+  if (is.matrix(ld)) viprs_check_names(colnames(ld), sumstats[["rsid"]], "The names of `ld`")
   data$matches <- if (inherits(ld, "ld") && rows > 0) viprs_matches(sumstats, ld, arg) else seq_len(rows)
 
   usable <- native(rs_viprs_usable(data))
@@ -48,6 +50,26 @@ viprs_data <- function(sumstats, ld, n, arg = "sumstats") {
   identifying <- intersect(variant_fields, names(sumstats))
   data$variants <- structure(as.list(sumstats)[identifying], class = "data.frame", row.names = .set_row_names(rows))
   data
+}
+
+# Whether a table gives its effects as a GWAS program names them.
+viprs_has_other_names <- function(table) {
+  if (all(c("beta", "standard_error") %in% names(table))) return(FALSE)
+  named <- find_fields(as.list(table), sumstats_formats[[detect_format(header_keys(names(table)))]]$fields)$names
+  named <- named[intersect(c("beta", "odds_ratio", "z", "standard_error"), names(named))]
+  !all(named %in% c("beta", "standard_error"))
+}
+
+# Rows are taken by position, so a name that is another row's rsid shows that they are out of step.
+viprs_check_names <- function(names, rsid, what) {
+  if (length(names) != length(rsid) || identical(names, rsid)) return(invisible())
+  differing <- which(as.character(names) != rsid)
+  misplaced <- differing[names[differing] %in% rsid]
+  if (length(misplaced) > 0) {
+    row <- misplaced[1]
+    abort(what, " are those of `sumstats` in another order: number ", row, " is ", quoted(names[row]), ", not ",
+          quoted(rsid[row]), ". Give the same variants in the same order.")
+  }
 }
 
 viprs_column <- function(sumstats, name, arg) {
@@ -92,7 +114,7 @@ viprs_annotations <- function(annotations, data) {
   if (is.data.frame(annotations)) annotations[] <- lapply(annotations, function(x) if (is.logical(x)) x + 0L else x)
   if (is.atomic(annotations) && is.null(dim(annotations))) annotations <- as.matrix(annotations)
   table <- if (is.logical(annotations) && is.matrix(annotations)) annotations else check_matrix(annotations, TRUE)
-  check_same_order(rownames(table), data$variants$rsid, "The row names of `annotations`", "`sumstats`")
+  viprs_check_names(rownames(table), data$variants$rsid, "The row names of `annotations`")
   names <- colnames(table) %||% character(ncol(table))
   list(table = table, names = ifelse(is.na(names) | names == "", paste0("A", seq_along(names)), names))
 }

@@ -20,6 +20,9 @@
 #' again and warns. And `residual_variance` is held at 1, because block or window LD leaves the rest of the genome in
 #' each variant's noise. If it is estimated and falls below 0.05, the fit starts again with it at 1.
 #'
+#' With a large study and a panel of a few hundred people, expect the guard to act in a few runs even if the ancestry
+#' is right. The weights are still usable.
+#'
 #' @section Annotations:
 #' In the `"loglinear"` model each annotation, binary or continuous, has a weight `w` on the log odds of an effect and
 #' a weight `v` on its log variance. The weights are shrunk as far as the data ask, so useless annotations get 0.

@@ -28,9 +28,9 @@ plot(viprs(height, ld), "pip")
 }
 \seealso{
 Other viprs: 
+\code{\link{print.traitwise_viprs_cv}()},
 \code{\link{prs_r2}()},
 \code{\link{viprs-methods}},
-\code{\link{viprs_cv}()},
 \code{\link{viprs}()},
 \code{\link{write_pgs}()}
 }

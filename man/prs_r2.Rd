@@ -38,8 +38,8 @@ prs_r2(viprs(height, ld), height, ld)
 \seealso{
 Other viprs: 
 \code{\link{plot.traitwise_viprs}()},
+\code{\link{print.traitwise_viprs_cv}()},
 \code{\link{viprs-methods}},
-\code{\link{viprs_cv}()},
 \code{\link{viprs}()},
 \code{\link{write_pgs}()}
 }

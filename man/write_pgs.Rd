@@ -39,9 +39,9 @@ readLines(file, 12)
 \seealso{
 Other viprs: 
 \code{\link{plot.traitwise_viprs}()},
+\code{\link{print.traitwise_viprs_cv}()},
 \code{\link{prs_r2}()},
 \code{\link{viprs-methods}},
-\code{\link{viprs_cv}()},
 \code{\link{viprs}()}
 }
 \concept{viprs}

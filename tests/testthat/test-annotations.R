@@ -19,3 +19,7 @@ test_that("regions count from 0 in a BED file, and from 1 elsewhere", {
   expect_refusal(read_annotations(list("1:9-5"), variants), "start")
   expect_refusal(read_annotations(text_file(c(rows, "chr1\t5"), ".bed"), variants), "region")
 })
+
+test_that("a matrix too large for memory is refused before it is made", {
+  expect_refusal(read_annotations(rep(list("1"), 5e5), some_variants(1:5e5, rsid = NA)), "memory", "`files`")
+})

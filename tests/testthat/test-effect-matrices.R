@@ -31,3 +31,8 @@ test_that("keys are ranked alike whether they are close together or far apart", 
     expect_equal(rank_keys(key), list(keys = sort(unique(key)), ranks = match(key, sort(unique(key)))))
   }
 })
+
+test_that("named paths are said to be one study", {
+  paths <- vapply(c(a = "rs1", b = "rs2"), function(id) text_file(c("rsid ea oa beta se", paste(id, "A C 1 1"))), "")
+  quietly(expect_message(effect_matrices(paths), "stacked as one study"))
+})

@@ -60,3 +60,7 @@ test_that("the methods take an ld object as they take its matrix", {
   colocalise <- function(ld) hyprcoloc(effects$beta, effects$se, ld.matrix = ld, trait.cor = diag(0.8, 2) + 0.2)$results
   expect_identical(colocalise(ld), colocalise(as.matrix(ld)))
 })
+
+test_that("a block of one variant may be a bare number", {
+  expect_identical(as_ld(list(1, diag(2)), some_variants(1:3)), as_ld(list(matrix(1), diag(2)), some_variants(1:3)))
+})

@@ -109,3 +109,10 @@ test_that("a SummarizedExperiment is read trait after trait", {
   expect_identical(c(x)[c("beta", "n", "trait")],
                    list(beta = c(1, 2, 3, 4), n = c(10, 10, 20, 20), trait = c("x", "x", "y", "y")))
 })
+
+test_that("a table's padding goes, and a matrix column is refused", {
+  table <- some_effects(some_variants(1:2, effect = "a ", other = " G", chromosome = " chr1", rsid = c("rs1 ", "rs2")))
+  expect_identical(read_sumstats(table), read_sumstats(some_effects(some_variants(1:2))))
+  table$beta <- matrix(1:4, 2)
+  expect_refusal(read_sumstats(table), "\"beta\"", "one value for each row")
+})

@@ -29,3 +29,8 @@ test_that("given folds are fitted and scored as they are, and a warning comes on
   expect_refusal(viprs_cv(tables, study$ld, test = tables[1]), "test")
   expect_refusal(viprs_cv(study$train, study$ld, shrinkage = 1), "shrinkage")
 })
+
+test_that("a damaged cross-validation is refused by name", {
+  study <- simulate_polygenic(2)
+  expect_damage_refused(viprs_cv(study$train, study$ld, folds = 2), c("folds", "r2"), summary)
+})

@@ -71,3 +71,16 @@ test_that("bad input is refused by name", {
   twice <- cbind(rbind(study$train, study$test), trait = rep(c("a", "b"), each = 2000))
   expect_refusal(viprs(twice, as_ld(study$ld, study$train)), "trait")
 })
+
+test_that("rows that are out of step with the statistics are refused", {
+  study <- simulate_polygenic(2)
+  shifted <- stats::setNames(rep(0:1, 100), paste0("rs", 2:201))
+  expect_refusal(viprs(study$train, study$ld, cbind(a = shifted)), "`annotations`", "another order")
+  expect_refusal(prs_r2(shifted, study$train, study$ld), "`weights`", "another order")
+})
+
+test_that("a GWAS program's table is fitted as its file is", {
+  ld <- ld_matrix(read_plink(example_file("panel.bed")), window_kb = 100)
+  path <- example_file("height.regenie.gz")
+  expect_equal(quietly(viprs(utils::read.table(path, header = TRUE), ld)), quietly(viprs(path, ld)))
+})

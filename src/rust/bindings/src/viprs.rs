@@ -35,6 +35,9 @@ fn on_study<T: Send>(
         blocks.push((start..start + block.nrows(), slice(block)?));
     }
     let ld = if blocks.is_empty() { Ld::Stored(crate::files::ld::view(&ld)?) } else { Ld::Blocks(&blocks) };
+    // About twenty numbers are kept for each variant.
+    let variants = sumstats.n.len().max(ld.variants());
+    numeric::memory::require(160.0 * variants as f64, "the fit")?;
     run(label, 300.0 * sumstats.n.len() as f64, |progress| job(&Study::new(sumstats, ld)?, progress))
 }
 

@@ -16,9 +16,9 @@ pub fn neg_log10(text: &[u8]) -> Option<f64> {
     }
 }
 
-/// The first of a comma-separated list of ids, unless it is missing.
+/// The first of a comma-separated list of ids, without padding, unless it is missing.
 pub fn first_id(text: &[u8]) -> Option<&[u8]> {
-    text.split(|&byte| byte == b',').next().filter(|&id| !matches!(id, b"" | b"."))
+    text.split(|&byte| byte == b',').next().map(<[u8]>::trim_ascii).filter(|&id| !matches!(id, b"" | b"."))
 }
 
 #[derive(Debug, PartialEq)]

@@ -49,11 +49,15 @@ impl Table {
         let key = self.shared_key(reference);
         let index = Index::new(reference, key, false, progress)?;
         let rows = self.sites(key).iter().zip(&self.alleles).zip(&self.ids);
-        let best = rows.map(|((&site, &pair), &id)| {
+        let best = rows.enumerate().map(|(place, ((&site, &pair), &id))| {
+            if place.is_multiple_of(256) {
+                progress.check()?;
+            }
             let fits = index.rows(site).filter(|&row| [pair, swap_of(pair)].contains(&reference.alleles[row]));
-            fits.map(|row| (reference.alleles[row] != pair, reference.ids[row] != id, row)).min()
+            let best = fits.map(|row| (reference.alleles[row] != pair, reference.ids[row] != id, row)).min();
+            Ok(best.map(|(swapped, _, row)| (row, swapped)))
         });
-        Ok(best.map(|best| best.map(|(swapped, _, row)| (row, swapped))).collect())
+        best.collect()
     }
 }
 

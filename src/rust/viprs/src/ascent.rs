@@ -44,7 +44,14 @@ impl Ascent {
         (at[ODDS], at[VARIANCE]) = ((pi / (1.0 - pi)).ln(), options.tau.map_or_else(variance, f64::recip).ln());
         let fixed = [options.pi.is_some(), options.tau.is_some()];
         let free = (0..at.len()).filter(|&i| fixed.get(i) != Some(&true)).collect();
-        Self { at, free, variants: study.used as f64, radius: LONGEST_STEP, least_damping: options.tol.clamp(1e-5, 1e-2), secants: vec![] }
+        Self {
+            at,
+            free,
+            variants: study.used as f64,
+            radius: LONGEST_STEP,
+            least_damping: options.tol.clamp(1e-5, 1e-2),
+            secants: vec![],
+        }
     }
 
     pub fn prior(&self, options: &Options, residual_variance: f64) -> Prior {

@@ -18,7 +18,7 @@ pub(crate) struct Row<'a> {
 }
 
 impl<'a> Ld<'a> {
-    pub(crate) fn variants(&self) -> usize {
+    pub fn variants(&self) -> usize {
         match self {
             Self::Stored(ld) => ld.size(),
             Self::Blocks(blocks) => blocks.last().map_or(0, |(variants, _)| variants.end),

@@ -6,6 +6,7 @@ use crate::convert::{Fields, optional, slice, to_vector};
 use crate::run::{Failure, Reply, run};
 use extendr_api::prelude::*;
 use foldhash::HashMap;
+use numeric::memory;
 use variants::alleles::Alleles;
 use variants::harmonize::{Options, Palindromes, Reference, Share, Study, harmonize};
 use variants::regions::{Region, assign};
@@ -79,8 +80,10 @@ fn rs_harmonize(study: List, reference: List, bed: Robj, settings: List) -> Repl
         frequency: slice(study.raw("effect_allele_frequency")?)?,
         traits: traits.as_deref(),
     };
-    let work = 15.0 * (study_table.ids.len() + reference_table.ids.len()) as f64;
-    let result = run("Harmonising", work, |progress| harmonize(study, reference, &coder.alleles, options, progress))?;
+    let rows = (study_table.ids.len() + reference_table.ids.len()) as f64;
+    memory::require(48.0 * rows, "matching the variants")?;
+    let result =
+        run("Harmonising", 15.0 * rows, |progress| harmonize(study, reference, &coder.alleles, options, progress))?;
     let kept: Vec<_> = result.kept.iter().flat_map(|&row| result.fates[row as usize]).collect();
     let dropped = || result.fates.iter().zip(1..).filter_map(|(fate, row)| Some((row, fate.err()?)));
     Ok(list!(
@@ -113,6 +116,7 @@ fn rs_locate_variants(variants: List, reference: List) -> Reply<Robj> {
 // Chromosomes are numbered alike in `regions` and `chromosomes`.
 #[extendr]
 fn rs_assign_regions(regions: List, chromosomes: Robj, positions: Robj) -> Reply<Robj> {
+    memory::require(32.0 * positions.len() as f64, "the variants' regions")?;
     let regions = Fields::new(&regions);
     let column = |name| slice::<i32>(regions.raw(name)?);
     let spans = column("chromosome")?.iter().zip(column("start")?).zip(column("end")?);

@@ -27,6 +27,8 @@ impl<'a> Texts<'a> {
         if x.rtype() != Rtype::Strings {
             return Err(Failure(format!("A column of ids, chromosomes or alleles is {:?}, not text.", x.rtype())));
         }
+        // Whoever reads the texts makes a few words from each.
+        numeric::memory::require(64.0 * x.len() as f64, "a column of text")?;
         // SAFETY: the type was checked, and `x` keeps the vector alive and unchanged.
         Ok(Self(if x.is_empty() {
             &[]
