@@ -87,6 +87,9 @@ Three defences are on by default. \code{shrink} pulls every correlation towards 
 \code{guard} watches runs of 256 variants; where their effects cancel, it raises their shrinkage by 0.15, starts them
 again and warns. And \code{residual_variance} is held at 1, because block or window LD leaves the rest of the genome in
 each variant's noise. If it is estimated and falls below 0.05, the fit starts again with it at 1.
+
+With a large study and a panel of a few hundred people, expect the guard to act in a few runs even if the ancestry
+is right. The weights are still usable.
 }
 
 \section{Annotations}{

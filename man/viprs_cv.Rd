@@ -58,7 +58,8 @@ Fits \code{\link[=viprs]{viprs()}} to each fold's training statistics, and score
 \details{
 From a single table the folds are simulated: noise with the LD's correlations splits the statistics as a real split
 of the participants would. \code{set.seed()} fixes them. Error in the reference LD is then common to training and test,
-so this is no substitute for an independent sample.
+so this is no substitute for an independent sample. Drawing the noise takes longer than the fits, and longest for
+window LD; it is done once for all folds and repeats.
 }
 \examples{
 panel <- read_plink(system.file("extdata", "panel.bed", package = "traitwise"))
