@@ -3,7 +3,7 @@
 use crate::convert::{Fields, allocate, optional, random_key, slice, slice_mut, to_vector};
 use crate::run::{Failure, Reply, run};
 use extendr_api::prelude::*;
-use numeric::{Halt, parallel, random};
+use numeric::{parallel, random};
 use shrinkage::ebnm::{self, Belief, Effort, Family, Observations, Options, Posterior, Prior, Shape};
 
 const SHAPES: [(&str, Shape); 3] =
@@ -63,9 +63,8 @@ fn rs_ebnm_lfsr(x: Robj, s: Robj, prior: Robj) -> Reply<Robj> {
     let (data, prior) = (Observations { x: slice(&x)?, s: slice(&s)? }, read_prior(&prior)?);
     let mut rates = allocate::<f64>(&[x.len()])?;
     let out = slice_mut(&mut rates)?;
-    run("Computing false sign rates", 2.0 * (x.len() * prior.weights.len()) as f64, |_| {
-        ebnm::false_sign_rates(data, &prior, out);
-        Ok::<_, Halt>(())
+    run("Computing false sign rates", 2.0 * (x.len() * prior.weights.len()) as f64, |progress| {
+        ebnm::false_sign_rates(data, &prior, out, progress)
     })?;
     Ok(rates)
 }

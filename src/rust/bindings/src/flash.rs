@@ -164,6 +164,7 @@ fn rs_flash(state: Robj, steps: List, wrap_up: bool) -> Reply {
     };
     let covariance = state.get::<Option<usize>>("V_dim")?.map(|dim| dim - 1).zip(optional(state.raw("V")?, matrix)?);
     let factors = List::try_from(state.raw("factors")?)?;
+    flash::require_room(size, factors.len())?;
     let factors = factors.values().map(|factor| foreign.factor(&factor)).collect::<Reply<Vec<_>>>()?;
     let steps = steps.values().map(|step| read_step(&step, &foreign)).collect::<Reply<Vec<_>>>()?;
 

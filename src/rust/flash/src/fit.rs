@@ -8,7 +8,7 @@ use crate::noise::Noise;
 use crate::target::Target;
 use crate::update::{External, Updater, separate};
 use crate::{Error, start};
-use numeric::{Progress, memory, simd};
+use numeric::{Halt, Progress, memory, simd};
 use std::time::Instant;
 
 #[derive(Debug, Clone, Copy)]
@@ -43,7 +43,7 @@ impl<'a> Fit<'a> {
         external: Option<External<'a>>,
         progress: &'a Progress,
     ) -> Result<Self, Error> {
-        require_room(model, factors.len())?;
+        require_room(model.size, factors.len())?;
         let mut noise = Noise::new(model);
         Target::new(model, Vec::new(), progress)?.fit_noise(&factors.iter().collect::<Vec<_>>(), &mut noise)?;
         Ok(Self { model, updater: Updater { external, progress }, factors, noise })
@@ -66,7 +66,7 @@ impl<'a> Fit<'a> {
         let (mut report, began) = (Report::default(), Instant::now());
         let mut target = Target::new(self.model, self.factors.iter().collect(), self.updater.progress)?;
         while target.added.len() < most {
-            require_room(self.model, self.factors.len() + target.added.len())?;
+            require_room(self.model.size, self.factors.len() + target.added.len())?;
             let means = start.take().map_or_else(|| start::rank_one(&target, &self.noise, non_negative), Ok)?;
             let mut state = State { factors: vec![Factor::new(means, solvers)], noise: self.noise.lend(self.model) };
             let mut ascent = Ascent::new(&target, self.updater, &state.factors, &state.noise)?;
@@ -173,7 +173,9 @@ impl<'a> Fit<'a> {
     }
 }
 
-/// Two states, the projections and the results each hold a few numbers for every entry of every factor.
-fn require_room(model: &Model, factors: usize) -> Result<(), Error> {
-    Ok(memory::require(80.0 * (model.size[0] + model.size[1]) as f64 * (factors + 1) as f64, "the factors")?)
+/// Succeeds if that many factors of data of this `size` can be fitted. Two states, the projections and the results
+/// each hold a few numbers for every entry of every factor, and the Gram matrices one for every pair of factors.
+pub fn require_room(size: [usize; 2], factors: usize) -> Result<(), Halt> {
+    let count = (factors + 1) as f64;
+    memory::require(count * (80.0 * (size[0] + size[1]) as f64 + 16.0 * count), "the factors")
 }

@@ -23,7 +23,7 @@ mod update;
 
 pub use compare::{Agreement, agreement};
 pub use factor::{Evidence, Factor, Fixed, Learned, Side, Solver};
-pub use fit::{Fit, Limits, Report};
+pub use fit::{Fit, Limits, Report, require_room};
 pub use model::{Estimate, Known, Model};
 pub use noise::Noise;
 pub use signs::{Entries, false_sign_rates};

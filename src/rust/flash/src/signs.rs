@@ -92,6 +92,7 @@ pub fn false_sign_rates(
     let random_inner = inner.iter().any(|entries| entries.posterior.is_some());
     let mut inner_draws: Vec<f64> = memory::zeros(if random_inner { len * count * batch } else { 0 }, "the draws")?;
     let mut negatives: Vec<f64> = memory::zeros(if batches > 1 { rates.len() } else { 0 }, "the draws")?;
+    memory::require(32.0 * len as f64 * (count + 4) as f64, "the draws")?;
     let touching = |i: usize| {
         let touches = move |&k: &usize| inner[k].mean[i] != 0.0 || inner[k].posterior_of(i).is_some();
         (0..count).filter(touches).map(|k| (k, inner[k].mean[i])).collect()

@@ -120,7 +120,7 @@ fn sampled_sign_rates_of_one_factor_match_the_exact_ones() {
         let outer = [Entries { mean: &x, posterior: Some((&prior, data)), fixed: Fixed::None }];
         let (mut sampled, mut exact) = (vec![0.0; 300], vec![0.0; 150]);
         false_sign_rates(&inner, &outer, 20_000, 1, &mut sampled, &Progress::default()).unwrap();
-        shrinkage::ebnm::false_sign_rates(data, &prior, &mut exact);
+        shrinkage::ebnm::false_sign_rates(data, &prior, &mut exact, &Progress::default()).unwrap();
         assert!(sampled.chunks(2).zip(exact).all(|(pair, exact)| (pair[0] - exact).abs() < 0.015 && pair[1] == 1.0));
     }
 }

@@ -5,7 +5,7 @@ use super::slab::{Kernel, load_padded, store, with_kernel};
 use super::{Effort, Observations, Options, Posterior, Prior, Score, Shape};
 use crate::{Error, NormalScales, WeightOptions, mixture_weights};
 use numeric::lanes::{Lanes, Simd};
-use numeric::{Progress, parallel, simd, with_lanes};
+use numeric::{Halt, Progress, parallel, simd, with_lanes};
 
 pub fn fit(
     data: Observations,
@@ -20,7 +20,7 @@ pub fn fit(
         let source = NormalScales { observations: data.x, errors: data.s, variances: &variances };
         let weights = mixture_weights(&source, &WeightOptions { start, ..Default::default() }, progress)?.weights;
         let prior = Prior { shape: Shape::Normal, mode: 0.0, weights, scales };
-        let score = posterior(data, &prior, out);
+        let score = posterior(data, &prior, out, progress)?;
         Ok::<_, Error>((prior, score))
     };
     let start = start.filter(|prior| options.scales.as_ref().is_none_or(|scales| *scales == prior.scales));
@@ -29,10 +29,9 @@ pub fn fit(
         Some(warm) if options.scales.is_some() || (effort == Effort::Step && warm.1.divergence > 1e-9) => Ok(warm),
         _ => {
             let cold = on_grid(options.scales.clone().unwrap_or_else(|| grid(data)), None, out)?;
-            Ok(warm.filter(|warm| warm.1.fit > cold.1.fit).map_or(cold, |(prior, _)| {
-                let score = posterior(data, &prior, out);
-                (prior, score)
-            }))
+            let Some((prior, _)) = warm.filter(|warm| warm.1.fit > cold.1.fit) else { return Ok(cold) };
+            let score = posterior(data, &prior, out, progress)?;
+            Ok((prior, score))
         }
     }
 }
@@ -48,8 +47,11 @@ fn grid(data: Observations) -> Vec<f64> {
 }
 
 /// For finite standard errors and a mode of zero.
-pub fn posterior(data: Observations, prior: &Prior, out: &mut Posterior) -> Score {
+pub fn posterior(data: Observations, prior: &Prior, out: &mut Posterior, progress: &Progress) -> Result<Score, Halt> {
     let [fit, misfit] = sum_blocks(data, out, |data, mean, variance| {
+        if progress.check().is_err() {
+            return [0.0; 2];
+        }
         with_kernel!(prior.shape, K => with_lanes!(|simd| {
             let (mut fit, mut misfit) = (Lanes::zero(simd), Lanes::zero(simd));
             for start in (0..data.x.len()).step_by(Lanes::width(simd)) {
@@ -64,22 +66,24 @@ pub fn posterior(data: Observations, prior: &Prior, out: &mut Posterior) -> Scor
             [fit.sum(), misfit.sum()]
         }))
     });
-    Score { fit, divergence: -fit - 0.5 * misfit }
+    progress.check().map(|()| Score { fit, divergence: -fit - 0.5 * misfit })
 }
 
 /// The local false sign rates under a prior whose mode is zero.
-pub fn false_sign_rates(data: Observations, prior: &Prior, rates: &mut [f64]) {
+pub fn false_sign_rates(data: Observations, prior: &Prior, rates: &mut [f64], progress: &Progress) -> Result<(), Halt> {
     const BLOCK: usize = 4096;
     let slab_rate = if prior.shape == Shape::Exponential { 0.0 } else { 0.5 };
     let unseen: f64 =
         prior.components().map(|(weight, scale)| weight * if scale > 0.0 { slab_rate } else { 1.0 }).sum();
-    parallel::map(parallel::blocks(rates.len(), BLOCK).zip(rates.chunks_mut(BLOCK)), |(range, rates)| {
+    parallel::try_map(parallel::blocks(rates.len(), BLOCK).zip(rates.chunks_mut(BLOCK)), |(range, rates)| {
         let data = data.part(range);
         with_kernel!(prior.shape, K => with_lanes!(|simd| for start in (0..rates.len()).step_by(Lanes::width(simd)) {
             let (z, s) = standardised(simd, data, start);
             store(s.if_below(f64::INFINITY, mix::<_, K>(z, s, prior).wrong_sign, unseen), rates, start);
-        }))
-    });
+        }));
+        progress.check()
+    })
+    .map(drop)
 }
 
 #[inline(always)]

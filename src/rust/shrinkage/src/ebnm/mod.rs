@@ -19,7 +19,7 @@ pub use mixture::false_sign_rates;
 pub use prior::{Prior, Shape};
 
 use crate::Error;
-use numeric::{Progress, simd};
+use numeric::{Halt, Progress, memory, simd};
 use std::f64::consts::TAU;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -107,10 +107,11 @@ pub fn solve(
         return solve_with_hidden(data, options, start, effort, out, progress);
     }
     let at = |mode: f64, start: Option<&Prior>, effort, out: &mut Posterior| {
-        let shifted: Vec<f64> = if mode == 0.0 { Vec::new() } else { data.x.iter().map(|x| x - mode).collect() };
+        let mut shifted: Vec<f64> = memory::zeros(if mode == 0.0 { 0 } else { data.x.len() }, "the centred estimates")?;
+        shifted.iter_mut().zip(data.x).for_each(|(shifted, x)| *shifted = x - mode);
         let centred = if mode == 0.0 { data } else { Observations { x: &shifted, ..data } };
         let (prior, score) = match (&options.fixed, options.family) {
-            (Some(prior), _) => (prior.clone(), centred_posterior(centred, prior, out)),
+            (Some(prior), _) => (prior.clone(), centred_posterior(centred, prior, out, progress)?),
             (_, Family::NormalScaleMixture) => mixture::fit(centred, options, start, effort, out, progress)?,
             _ => climb::fit(centred, options, start, effort, out, progress)?,
         };
@@ -128,10 +129,15 @@ pub fn solve(
     }
 }
 
-fn centred_posterior(data: Observations, prior: &Prior, out: &mut Posterior) -> Score {
+fn centred_posterior(
+    data: Observations,
+    prior: &Prior,
+    out: &mut Posterior,
+    progress: &Progress,
+) -> Result<Score, Halt> {
     match prior.slab() {
-        Some(slab) => pass::evaluate(data, prior.shape, slab, out).score,
-        None => mixture::posterior(data, prior, out),
+        Some(slab) => Ok(pass::evaluate(data, prior.shape, slab, out).score),
+        None => mixture::posterior(data, prior, out, progress),
     }
 }
 
@@ -144,6 +150,7 @@ fn solve_with_hidden(
     out: &mut Posterior,
     progress: &Progress,
 ) -> Result<(Prior, Score), Error> {
+    memory::require(48.0 * data.x.len() as f64, "the estimates with finite errors")?;
     let seen: Vec<usize> = (0..data.x.len()).filter(|&i| data.error(i).is_finite()).collect();
     let (x, s): (Vec<f64>, Vec<f64>) = seen.iter().map(|&i| (data.x[i], data.error(i))).unzip();
     let (mut mean, mut variance) = (vec![0.0; seen.len()], vec![0.0; seen.len()]);

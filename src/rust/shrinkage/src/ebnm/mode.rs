@@ -21,6 +21,7 @@ pub fn estimate(
     let width = data.s.iter().sum::<f64>() / data.s.len() as f64;
     let mut modes: Vec<f64> = start.iter().map(|prior| prior.mode).collect();
     if modes.is_empty() || effort == Effort::Global {
+        numeric::memory::require(8.0 * data.x.len() as f64, "the sorted estimates")?;
         let mut sorted = data.x.to_vec();
         sorted.sort_unstable_by(f64::total_cmp);
         modes.extend((0..=QUANTILES).map(|q| sorted[q * (sorted.len() - 1) / QUANTILES]));

@@ -6,11 +6,13 @@ use super::prior::Slab;
 use super::slab::{Kernel, load_padded, store, with_kernel};
 use numeric::lanes::{Lanes, Simd};
 use numeric::minimise::minimise;
-use numeric::{Halt, simd, with_lanes};
+use numeric::{Halt, memory, simd, with_lanes};
+
+const ROOM: &str = "the search for the prior";
 
 /// Starting points, at least one of them near the global maximum. None if the point mass is best.
 pub fn peaks(climb: &Climb) -> Result<Vec<Slab>, Halt> {
-    let mut profile = Profile::new(climb);
+    let mut profile = Profile::new(climb)?;
     if let Some(scale) = climb.fixed_scale {
         let weight = profile.at(scale).0;
         return Ok(if weight > 0.0 { vec![Slab { weight, scale }] } else { Vec::new() });
@@ -49,10 +51,10 @@ struct Profile<'a> {
 }
 
 impl<'a> Profile<'a> {
-    fn new(climb: &'a Climb) -> Self {
-        let bins = Bins::new(climb.data, climb.shape == super::Shape::Exponential);
-        let room = vec![0.0; bins.z.len()];
-        Self { climb, bins, null: room.clone(), slab: room, weight: 0.5 }
+    fn new(climb: &'a Climb) -> Result<Self, Halt> {
+        let bins = Bins::new(climb.data, climb.shape == super::Shape::Exponential)?;
+        let room = || memory::zeros(bins.z.len(), ROOM);
+        Ok(Self { climb, null: room()?, slab: room()?, bins, weight: 0.5 })
     }
 
     /// The best weight for `scale`, and its fit.
@@ -126,7 +128,7 @@ struct Bins {
 }
 
 impl Bins {
-    fn new(data: Observations, signed: bool) -> Self {
+    fn new(data: Observations, signed: bool) -> Result<Self, Halt> {
         // A double's leading bits are a logarithmic class: here 32 to each doubling of 1 + |z|.
         const SIZES: usize = 256;
         let mut bins = Self::default();
@@ -141,7 +143,7 @@ impl Bins {
             let z = x / s;
             let size = (((1.0 + z.abs()).to_bits() - 1f64.to_bits()) >> 47) as usize;
             if cells.is_empty() || size >= SIZES {
-                bins.push(z, s, 1.0);
+                bins.push(z, s, 1.0)?;
             } else {
                 let class = ((s.to_bits() - least) >> shift) as usize;
                 let cell = &mut cells[(class * signs + usize::from(signed && z < 0.0)) * SIZES + size];
@@ -149,17 +151,22 @@ impl Bins {
             }
         }
         for [square, s, count] in cells.into_iter().filter(|cell| cell[2] > 0.0) {
-            bins.push((square.abs() / count).sqrt().copysign(square), s / count, count);
+            bins.push((square.abs() / count).sqrt().copysign(square), s / count, count)?;
         }
         let padded = bins.z.len().next_multiple_of(8);
         bins.z.resize(padded, 0.0);
         bins.count.resize(padded, 0.0);
-        bins
+        Ok(bins)
     }
 
-    fn push(&mut self, z: f64, s: f64, count: f64) {
+    fn push(&mut self, z: f64, s: f64, count: f64) -> Result<(), Halt> {
+        if self.z.len() == self.z.capacity() {
+            // All three are about to double.
+            memory::require(48.0 * self.z.len() as f64, ROOM)?;
+        }
         self.z.push(z);
         self.s.push(s);
         self.count.push(count);
+        Ok(())
     }
 }

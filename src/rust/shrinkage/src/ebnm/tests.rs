@@ -66,7 +66,7 @@ proptest! {
             prior.scales.push(3.0 * log_scale.exp());
         }
         let (got, mut rate) = (under(&[x], &[s], &prior), [0.0]);
-        false_sign_rates(Observations { x: &[x], s: &[s] }, &prior, &mut rate);
+        false_sign_rates(Observations { x: &[x], s: &[s] }, &prior, &mut rate, &Progress::default()).unwrap();
         let want = integrated(x, s, &prior);
         for (got, want) in [got.score.fit, got.mean[0], got.variance[0], rate[0]].into_iter().zip(want) {
             prop_assert!((got - want).abs() < 1e-5 * want.abs().max(1e-3), "{got} {want}");
@@ -115,4 +115,15 @@ fn huge_scores_keep_their_precision() {
         assert!((fit.prior.weights[1] - 0.75).abs() < 1e-4 && (fit.variance[1] / 1e-18 - 1.0).abs() < 1e-6);
         assert!((50.0..80.0).contains(&fit.score.divergence));
     }
+}
+
+#[test]
+fn a_fixed_mixture_stops_when_cancelled() {
+    let prior = Prior { shape: Shape::Normal, mode: 0.0, weights: vec![0.2, 0.3, 0.5], scales: vec![0.0, 1.0, 2.0] };
+    let (data, progress) = (Observations { x: &[1.0], s: &[1.0] }, Progress::default());
+    progress.cancel();
+    assert!(false_sign_rates(data, &prior, &mut [0.0], &progress).is_err());
+    let options = Options { fixed: Some(prior), ..Options::default() };
+    let out = &mut Posterior { mean: &mut [0.0], variance: &mut [0.0] };
+    assert!(solve(data, &options, None, Effort::Global, out, &progress).is_err());
 }
