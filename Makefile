@@ -1,8 +1,8 @@
-# Everything that these targets write goes under build/.
+# Everything that these targets write goes under out/.
 
-BUILD := $(CURDIR)/build
-export CARGO_TARGET_DIR ?= $(BUILD)/cargo
-export R_LIBS := $(BUILD)/library$(if $(R_LIBS),:$(R_LIBS))
+OUT := $(CURDIR)/out
+export CARGO_TARGET_DIR ?= $(OUT)/cargo
+export R_LIBS := $(OUT)/library$(if $(R_LIBS),:$(R_LIBS))
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 
 TARBALL := traitwise_$(shell sed -n 's/^Version: //p' DESCRIPTION).tar.gz
@@ -13,16 +13,16 @@ WORKSPACE := --manifest-path src/rust/Cargo.toml
 
 demo: setup-demo install
 	Rscript -e 'page <- system.file("showcase", "showcase.Rmd", package = "traitwise")' \
-	        -e 'rmarkdown::render(page, output_dir = "build", intermediates_dir = tempdir(), quiet = TRUE)'
-	@echo "The results and their plots are in $(BUILD)/showcase.html"
+	        -e 'rmarkdown::render(page, output_dir = "out", intermediates_dir = tempdir(), quiet = TRUE)'
+	@echo "The results and their plots are in $(OUT)/showcase.html"
 
 test: setup-test install
 	cargo test $(WORKSPACE) --locked --release --workspace --exclude bindings --quiet
 	cd tests && NOT_CRAN=true Rscript testthat.R
 
 install: setup-install
-	mkdir -p build/library
-	R CMD INSTALL --library=build/library .
+	mkdir -p out/library
+	R CMD INSTALL --library=out/library .
 
 lint: setup-develop install
 	cargo fmt $(WORKSPACE) --all --check
@@ -31,9 +31,9 @@ lint: setup-develop install
 
 # The checks that --as-cran turns off here need the network, or LaTeX.
 check: setup-develop source
-	cd build && R CMD build source
-	cd build && _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false R CMD check --as-cran --no-manual $(TARBALL)
-	! grep -E '^Status:.*(ERROR|WARNING)' build/traitwise.Rcheck/00check.log
+	cd out && R CMD build source
+	cd out && _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false R CMD check --as-cran --no-manual $(TARBALL)
+	! grep -E '^Status:.*(ERROR|WARNING)' out/traitwise.Rcheck/00check.log
 
 document: setup-develop
 	cd src && R CMD SHLIB -o traitwise.so entrypoint.c
@@ -46,20 +46,20 @@ site: setup-site install
 
 # A tarball that installs without the network, because it carries the crates.
 release: setup-develop source
-	cd build/source/src/rust && cargo vendor --locked --quiet vendor >/dev/null && tar -cJf vendor.tar.xz vendor && rm -r vendor
-	cd build && R CMD build source
-	@echo "The release is $(BUILD)/$(TARBALL)"
+	cd out/source/src/rust && cargo vendor --locked --quiet vendor >/dev/null && tar -cJf vendor.tar.xz vendor && rm -r vendor
+	cd out && R CMD build source
+	@echo "The release is $(OUT)/$(TARBALL)"
 
 bench: setup-test install
 	Rscript bench/run.R
 
-# A copy of the source without build/, which R CMD build would copy whole before ignoring it.
+# A copy of the source without out/, which R CMD build would copy whole before ignoring it.
 source:
-	rm -rf build/source && mkdir -p build/source
-	git ls-files --cached --others --exclude-standard | tar -cf - -T - | tar -xf - -C build/source
+	rm -rf out/source && mkdir -p out/source
+	git ls-files --cached --others --exclude-standard | tar -cf - -T - | tar -xf - -C out/source
 
 setup-%:
 	@sh scripts/setup.sh $*
 
 clean:
-	rm -rf build src/*.o src/*.so src/rust/target
+	rm -rf out src/*.o src/*.so src/rust/target

@@ -98,7 +98,8 @@ mash_learn_teem <- function(data, rows, start, given) {
 #' @examples
 #' set.seed(1)
 #' y <- matrix(rnorm(400, mean = c(0, 4), sd = 1.2), 200)
-#' extreme_deconvolution(y, matrix(1, 200, 2), c(0.5, 0.5), rbind(c(1, 1), c(3, 3)), list(diag(2), diag(2)))
+#' extreme_deconvolution(y, matrix(1, 200, 2), c(0.5, 0.5), rbind(c(1, 1), c(3, 3)),
+#'                       list(diag(2), diag(2)))
 #' @export
 extreme_deconvolution <- function(ydata, ycovar, xamp, xmean, xcovar, projection = NULL, weight = NULL, fixamp = NULL,
                                   fixmean = NULL, fixcovar = NULL, tol = 1e-6, maxiter = 1e9, w = 0, logfile = NULL,

@@ -1,5 +1,5 @@
-# The methods that a scan applies to a locus. Each of ours returns its `rows` and, for plots, the members of its credible
-# `sets`; or NULL if the locus has too little data.
+# The methods that a scan applies to a locus. Each of ours returns its `rows` and, for plots, the members of its
+# credible `sets`; or NULL if the locus has too little data.
 
 # What a worker needs to know of the method.
 scan_job <- function(method, arguments, reference) {
@@ -22,8 +22,8 @@ scan_job <- function(method, arguments, reference) {
 scan_check_arguments <- function(name, given) {
   susie <- c(names(formals(susie_rss)), names(formals(susie_suff_stat)))
   known <- switch(name, susie = susie, hyprcoloc = names(formals(hyprcoloc)), c(susie, names(formals(hyprcoloc_susie))))
-  ours <- c("...", "z", "R", "bhat", "shat", "XtX", "Xty", "yty", "fits", "effect.est", "effect.se", "trait.names", "snp.id",
-            "ld.matrix", "sensitivity")
+  ours <- c("...", "z", "R", "bhat", "shat", "XtX", "Xty", "yty", "fits", "effect.est", "effect.se",
+            "trait.names", "snp.id", "ld.matrix", "sensitivity")
   unknown <- setdiff(given, setdiff(known, ours))
   if (length(unknown) > 0) {
     abort("`...` holds ", if (nzchar(unknown[1])) quoted(unknown[1]) else "an unnamed value",
@@ -45,7 +45,9 @@ scan_own_method <- function(job, effects, R, locus) {
   # By name, so that an error's call does not spell out the data.
   arguments <- c(list(quote(effects)), if (job$uses_ld) list(R = quote(R)), lapply(job$arguments, enquote))
   rows <- withr::with_seed(seed, do.call(job$method, arguments), "Mersenne-Twister", "Inversion", "Rejection")
-  if (!is.null(rows) && !is.data.frame(rows)) abort("`method` must return a data frame or NULL, not ", describe(rows), ".")
+  if (!is.null(rows) && !is.data.frame(rows)) {
+    abort("`method` must return a data frame or NULL, not ", describe(rows), ".")
+  }
   list(rows = if (length(rows) > 0) as.data.frame(rows))
 }
 
@@ -70,14 +72,15 @@ scan_set_members <- function(fits) {
     sets <- lapply(fit$sets$cs, function(set) set[set <= length(fit$rows)])
     members <- as.integer(unlist(sets))
     cs <- rep(seq_along(sets), lengths(sets))
-    list(trait = rep(trait, length(cs)), cs = cs, signal = as.character(names(sets))[cs], variant = unname(fit$rows[members]),
-         z = fit$z[members], pip = unname(fit$pip[members]), min_abs_corr = as.double(fit$sets$purity[[1]])[cs],
-         converged = rep(fit$converged, length(cs)))
+    list(trait = rep(trait, length(cs)), cs = cs, signal = as.character(names(sets))[cs],
+         variant = unname(fit$rows[members]), z = fit$z[members], pip = unname(fit$pip[members]),
+         min_abs_corr = as.double(fit$sets$purity[[1]])[cs], converged = rep(fit$converged, length(cs)))
   }, fits, names(fits))))
 }
 
 scan_sets <- function(effects, trait, variant, set, cluster) {
-  list(trait = trait, variant = rownames(effects$beta)[variant], set = set, cluster = rep_len(as.integer(cluster), length(set)))
+  list(trait = trait, variant = rownames(effects$beta)[variant], set = set,
+       cluster = rep_len(as.integer(cluster), length(set)))
 }
 
 scan_susie <- function(effects, R, arguments) {
@@ -114,7 +117,9 @@ scan_hyprcoloc <- function(effects, R, arguments) {
 
   results <- found$results
   # They are logical where a locus has no value for them.
-  for (name in intersect(c("candidate_snp", "dropped_trait"), names(results))) results[[name]] <- as.character(results[[name]])
+  for (name in intersect(c("candidate_snp", "dropped_trait"), names(results))) {
+    results[[name]] <- as.character(results[[name]])
+  }
   for (name in grep("^posterior", names(results))) results[[name]] <- as.double(results[[name]])
   membership <- stats::na.omit(attr(found, "membership"))
   sets <- lapply(cred.sets(found), function(set) match(names(set), rownames(present)))

@@ -31,7 +31,8 @@ checkpoint_read <- function(file) {
 checkpoint_write <- function(file, outcome) {
   if (is.null(file) || outcome$status == "failed") return(invisible())
   bytes <- serialize(outcome, NULL)
-  write_atomically(file, function(path) saveRDS(list(hash = fingerprint(list(basename(file), bytes)), outcome = bytes), path))
+  saved <- list(hash = fingerprint(list(basename(file), bytes)), outcome = bytes)
+  write_atomically(file, function(path) saveRDS(saved, path))
 }
 
 # A full disk must not lose the results that are in memory.

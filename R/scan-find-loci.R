@@ -28,8 +28,8 @@ find_loci <- function(sumstats, p = 5e-8, flank_kb = 500, max_kb = 3000) {
 
 loci_settings <- function(p = 5e-8, flank_kb = 500, max_kb = 3000) {
   bases <- function(kb, arg) floor(round(1000 * check_number(kb, min = 0, max = 1e7, arg = arg), 6))
-  list(threshold = -log10(check_number(p, min = 0, max = 1, open = c(TRUE, FALSE))), flank = bases(flank_kb, "flank_kb"),
-       widest = bases(max_kb, "max_kb"))
+  list(threshold = -log10(check_number(p, min = 0, max = 1, open = c(TRUE, FALSE))),
+       flank = bases(flank_kb, "flank_kb"), widest = bases(max_kb, "max_kb"))
 }
 
 # The significant ones among `rows` of `variants`, whose -log10 p are `strength`.
@@ -39,7 +39,8 @@ loci_hits <- function(variants, rows, strength, settings) {
   hits <- c(variant_rows(variants, rows[significant], variant_fields[1:3]), list(strength = strength[significant]))
   placed <- !is.na(hits$chromosome) & !is.na(hits$base_pair_location)
   if (!all(placed)) {
-    warn(counted(sum(!placed), "significant row"), " without a position made no locus. Use `harmonize()` to add positions.")
+    warn(counted(sum(!placed), "significant row"),
+         " without a position made no locus. Use `harmonize()` to add positions.")
   }
   lapply(hits, `[`, placed)
 }
@@ -50,7 +51,8 @@ loci_around <- function(hits, settings) {
                                settings$flank, settings$widest))
   regions <- list(chromosome = hits$chromosome[found$lead], start = found$start, end = found$end)
   new_table(c(list(locus = loci_names(regions)), regions,
-              list(lead = hits$rsid[found$lead], neg_log_10_p_value = hits$strength[found$lead], n_significant = found$hits)))
+              list(lead = hits$rsid[found$lead], neg_log_10_p_value = hits$strength[found$lead],
+                   n_significant = found$hits)))
 }
 
 loci_names <- function(regions) sprintf("%s:%d-%d", regions$chromosome, regions$start, regions$end)

@@ -11,7 +11,8 @@
 #' @family scan
 #' @examples
 #' example <- function(file) system.file("extdata", file, package = "traitwise")
-#' found <- scan_loci(list(ldl = example("ldl.fastGWA.gz"), heart = example("heart.tsv.gz")), "hyprcoloc")
+#' studies <- list(ldl = example("ldl.fastGWA.gz"), heart = example("heart.tsv.gz"))
+#' found <- scan_loci(studies, "hyprcoloc")
 #' summary(found)
 #' plot(found)
 NULL
@@ -50,8 +51,11 @@ scan_places <- function(x) {
 #' @export
 as_granges <- function(x) {
   places <- scan_places(x)
-  if (!requireNamespace("GenomicRanges", quietly = TRUE)) abort("`as_granges()` needs the GenomicRanges package. Install it.")
-  reserved <- c("seqnames", "ranges", "strand", "seqlevels", "seqlengths", "isCircular", "start", "end", "width", "element")
+  if (!requireNamespace("GenomicRanges", quietly = TRUE)) {
+    abort("`as_granges()` needs the GenomicRanges package. Install it.")
+  }
+  reserved <- c("seqnames", "ranges", "strand", "seqlevels", "seqlengths", "isCircular", "start", "end",
+                "width", "element")
   columns <- as.data.frame(x)
   names(columns) <- utils::tail(make.unique(c(reserved, names(columns))), ncol(columns))
   ranges <- GenomicRanges::makeGRangesFromDataFrame(new_table(places))

@@ -8,7 +8,9 @@ plot.traitwise_scan <- function(x, y = NULL, ...) {
   y <- if (is.null(y)) c(intersect(c("posterior_prob", "pip"), numeric), numeric)[1] else check_choice(y, numeric)
 
   # Loci without rows keep their place on the axis. One that runs to its chromosome's end has no known end.
-  middle <- function(regions) regions$start + ifelse(regions$end == .Machine$integer.max, 0, (regions$end - regions$start) / 2)
+  middle <- function(regions) {
+    regions$start + ifelse(regions$end == .Machine$integer.max, 0, (regions$end - regions$start) / 2)
+  }
   loci <- attr(x, "loci")
   axis <- genome_axis(c(places$chromosome, loci$chromosome), c(middle(places), middle(loci)))
   rows <- which(is.finite(x[[y]]))
@@ -66,10 +68,12 @@ plot_locus <- function(x, locus, sumstats, reference = NULL, traits = NULL) {
                            x = effects$variants$base_pair_location[cells[, 1]] / 1e6))
   marked <- match(paste(sets$trait, sets$variant), paste(points$trait, rownames(strength)[cells[, 1]]))
   members <- points[marked, ]
-  members$set <- ifelse(is.na(sets$cluster), sprintf("%s, set %d", sets$trait, sets$set), sprintf("Cluster %d", sets$cluster))
+  members$set <- ifelse(is.na(sets$cluster), sprintf("%s, set %d", sets$trait, sets$set),
+                        sprintf("Cluster %d", sets$cluster))
   members <- members[!is.na(marked), ]
 
-  ggplot2::ggplot(points[visible_points(points$x, points$y + max(points$y) * cells[, 2]), ], ggplot2::aes(.data$x, .data$y)) +
+  shown <- visible_points(points$x, points$y + max(points$y) * cells[, 2])
+  ggplot2::ggplot(points[shown, ], ggplot2::aes(.data$x, .data$y)) +
     ggplot2::geom_point(colour = "grey65", size = 0.8) +
     (if (nrow(members) > 0) ggplot2::geom_point(ggplot2::aes(fill = .data$set), members, shape = 21, size = 2.5)) +
     ggplot2::facet_wrap("trait", ncol = 1, scales = "free_y", strip.position = "right") +
@@ -84,6 +88,8 @@ plot_locus_traits <- function(traits, strength, with_sets) {
   if (is.null(traits)) {
     return(all[sort(utils::head(order(!all %in% with_sets, -apply(strength, 2, max, na.rm = TRUE)), 8))])
   }
-  if (!is.character(traits) || length(traits) == 0) abort("`traits` must be the names of traits, not ", describe(traits), ".")
+  if (!is.character(traits) || length(traits) == 0) {
+    abort("`traits` must be the names of traits, not ", describe(traits), ".")
+  }
   all[match_names(unique(traits), all, "trait", "traits")]
 }

@@ -26,8 +26,9 @@ scan_check_columns <- function(outcomes) {
   columns <- lapply(outcomes, function(outcome) names(outcome$rows))
   first <- Find(Negate(is.null), columns)
   for (i in which(lengths(columns) > 0 & !vapply(columns, identical, NA, first))) {
-    outcomes[[i]] <- scan_failure(paste0("Its columns (", first_few(columns[[i]], 10), ") are not those of the first result (",
-                                         first_few(first, 10), ")."), outcomes[[i]]$n_variants)
+    cause <- paste0("Its columns (", first_few(columns[[i]], 10), ") are not those of the first result (",
+                    first_few(first, 10), ").")
+    outcomes[[i]] <- scan_failure(cause, outcomes[[i]]$n_variants)
   }
   outcomes
 }
@@ -38,7 +39,8 @@ scan_no_rows <- function(method) {
                    regional_prob = double(), candidate_snp = character(), posterior_explained_by_snp = double())
   switch(method,
     susie = list(trait = character(), cs = integer(), rsid = character(), chromosome = character(),
-                 base_pair_location = integer(), z = double(), pip = double(), min_abs_corr = double(), converged = logical()),
+                 base_pair_location = integer(), z = double(), pip = double(), min_abs_corr = double(),
+                 converged = logical()),
     hyprcoloc = c(clusters[-3], list(dropped_trait = character())),
     hyprcoloc_susie = clusters
   )

@@ -35,7 +35,9 @@ scan_run <- function(count, task_of, job, workers) {
   outcomes
 }
 
-scan_failure <- function(message, n_variants) list(status = "failed", n_variants = as.integer(n_variants), message = message)
+scan_failure <- function(message, n_variants) {
+  list(status = "failed", n_variants = as.integer(n_variants), message = message)
+}
 
 # Computes one locus, wherever it runs, and keeps it in the checkpoint.
 scan_locus <- function(task, job) {
@@ -66,10 +68,12 @@ scan_on_workers <- function(tasks, job, pool) {
     return(outcomes)
   }
   if (is.null(pool$run(list(), job))) {
-    abort("The workers of `BPPARAM` cannot run a scan (", pool$last_error(), "). Check that they start, and have traitwise.")
+    abort("The workers of `BPPARAM` cannot run a scan (", pool$last_error(),
+          "). Check that they start, and have traitwise.")
   }
   if (length(tasks) == 1) {
-    return(list(scan_failure("Its worker died, perhaps for lack of memory or time.", nrow(tasks[[1]]$effects$variants))))
+    return(list(scan_failure("Its worker died, perhaps for lack of memory or time.",
+                             nrow(tasks[[1]]$effects$variants))))
   }
   outcomes <- lapply(tasks, function(task) checkpoint_read(task$file))
   unfinished <- which(vapply(outcomes, is.null, NA))

@@ -23,7 +23,8 @@
 #' need traitwise, and the panel's files at the same paths. On a Slurm cluster:
 #'
 #' ```r
-#' slurm <- BiocParallel::BatchtoolsParam(50, cluster = "slurm", resources = list(walltime = 3600, memory = 4000, ncpus = 1))
+#' slurm <- BiocParallel::BatchtoolsParam(50, cluster = "slurm",
+#'                                        resources = list(walltime = 3600, memory = 4000, ncpus = 1))
 #' scan_loci(studies, "hyprcoloc_susie", reference = panel, checkpoint = "scan", BPPARAM = slurm)
 #' ```
 #'
@@ -74,9 +75,11 @@ scan_loci <- function(sumstats, method, loci = NULL, reference = NULL, ..., chec
 scan_named_loci <- function(loci) {
   regions <- as_regions(loci)
   given <- if (inherits(loci, "GRanges")) GenomicRanges::mcols(loci)$locus else if (is.data.frame(loci)) loci[["locus"]]
-  names <- if (is.null(given)) loci_names(regions) else as_labels(check_labels(given, nrow(regions), "locus", "loci$locus"))
+  check_labels(given, nrow(regions), "locus", "loci$locus")
+  names <- if (is.null(given)) loci_names(regions) else as_labels(given)
   if (anyDuplicated(names)) {
-    abort("`loci` has ", quoted(names[anyDuplicated(names)]), " twice. Give each locus once, or a `locus` name of its own.")
+    abort("`loci` has ", quoted(names[anyDuplicated(names)]),
+          " twice. Give each locus once, or a `locus` name of its own.")
   }
   new_table(c(list(locus = names), regions))
 }

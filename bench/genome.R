@@ -31,7 +31,8 @@ simulate_genome <- function() {
   blocks <- variants / size
   chromosome <- rep(ceiling(seq_len(blocks) * 20 / blocks), each = size)
   table <- data.frame(chromosome, rsid = paste0("rs", seq_len(variants)), cm = 0,
-                      base_pair_location = 3000L * sequence(tabulate(chromosome)), effect_allele = "A", other_allele = "G")
+                      base_pair_location = 3000L * sequence(tabulate(chromosome)), effect_allele = "A",
+                      other_allele = "G")
   data.table::fwrite(table, file.path(folder, "panel.bim"), sep = "\t", col.names = FALSE)
   writeLines(sprintf("%d %d 0 0 0 -9", 1:2500, 1:2500), file.path(folder, "panel.fam"))
   bed <- file(file.path(folder, "panel.bed"), "wb")
@@ -52,7 +53,8 @@ simulate_genome <- function() {
     z[(block - 1) * size + seq_len(size), ] <- kind$R %*% effects + crossprod(kind$root, matrix(rnorm(size * 20), size))
   }
   for (t in 1:20) {
-    data.table::fwrite(cbind(table[-3], beta = signif(z[, t] * 0.007, 5), standard_error = 0.007, n = 50000L), files[t], sep = "\t")
+    data.table::fwrite(cbind(table[-3], beta = signif(z[, t] * 0.007, 5), standard_error = 0.007, n = 50000L),
+                       files[t], sep = "\t")
   }
   saveRDS(truth, file.path(folder, "truth.rds"))
 }
@@ -64,11 +66,12 @@ report_accuracy <- function(found, truth) {
   links <- unlist(lapply(seq_along(truth), function(i) sprintf("%s %d", pairs(truth[[i]]$traits), i)))
   candidate <- as.numeric(sub("rs", "", found$candidate_snp))
   matched <- unlist(Map(function(names, j) {
-    near <- Filter(function(i) truth[[i]]$ld[(j - 1) %% size + 1]^2 > 0.5, which((place - 1) %/% size == (j - 1) %/% size))
+    near <- Filter(function(i) truth[[i]]$ld[(j - 1) %% size + 1]^2 > 0.5,
+                   which((place - 1) %/% size == (j - 1) %/% size))
     lapply(pairs(names), function(pair) intersect(sprintf("%s %d", pair, near), links))
   }, strsplit(found$traits, ", "), candidate), recursive = FALSE)
-  cat(sprintf("%d true links, %.1f%% found; %d called, %.2f%% false\n", length(links), 100 * mean(links %in% unlist(matched)),
-              length(matched), 100 * mean(lengths(matched) == 0)))
+  cat(sprintf("%d true links, %.1f%% found; %d called, %.2f%% false\n", length(links),
+              100 * mean(links %in% unlist(matched)), length(matched), 100 * mean(lengths(matched) == 0)))
 }
 
 if (!file.exists(file.path(folder, "truth.rds"))) {
@@ -79,14 +82,16 @@ if (!file.exists(file.path(folder, "truth.rds"))) {
 profile <- tempfile()
 Rprof(profile, interval = 0.01)
 seconds <- system.time({
-  found <- suppressMessages(scan_loci(as.list(files), "hyprcoloc_susie", reference = read_plink(file.path(folder, "panel"))))
+  found <- suppressMessages(scan_loci(as.list(files), "hyprcoloc_susie",
+                                      reference = read_plink(file.path(folder, "panel"))))
 })[["elapsed"]]
 Rprof(NULL)
 status <- attr(found, "status")
 cat(sprintf("%.1f s; %d loci of %.0f variants; %d failed, %d warned\n", seconds, nrow(status), mean(status$n_variants),
             sum(status$status == "failed"), sum(!is.na(status$message))))
 if (file.exists("/proc/self/status")) writeLines(grep("VmHWM", readLines("/proc/self/status"), value = TRUE))
-stages <- c("read_plink", "as_sumstats", "harmonize_rows", "scan_tasks", "task_of", "scan_ld", "scan_fine_map", "hyprcoloc_susie")
+stages <- c("read_plink", "as_sumstats", "harmonize_rows", "scan_tasks", "task_of", "scan_ld", "scan_fine_map",
+            "hyprcoloc_susie")
 cat("Share of processor time, in percent:\n")
 print(setNames(summaryRprof(profile)$by.total[dQuote(stages, FALSE), "total.pct"], stages))
 report_accuracy(found, readRDS(file.path(folder, "truth.rds")))

@@ -17,7 +17,7 @@ gwas <- function(size) {
 panel_of <- function(table) {
   prefix <- tempfile()
   writeBin(as.raw(c(0x6c, 0x1b, 1, sample(0:255, 100 * nrow(table), TRUE))), paste0(prefix, ".bed"))
-  writeLines(with(table, paste(chromosome, rsid, 0, base_pair_location, "A G")), paste0(prefix, ".bim"))
+  writeLines(paste(table$chromosome, table$rsid, 0, table$base_pair_location, "A G"), paste0(prefix, ".bim"))
   writeLines(paste(1:400, 1:400, "0 0 0 -9"), paste0(prefix, ".fam"))
   read_plink(prefix)
 }
@@ -46,14 +46,17 @@ case <- function(label, usual, setup, run) {
 cat(sprintf("%-52s %8s %9s %9s %9s %7s\n", "seconds", "size", "tiny", "usual", "ten times", "growth"))
 case("hyprcoloc, 40 null traits; SNPs", 5000, b <- noise(size, 40) / 50, hyprcoloc(b, b * 0 + 0.02))
 case("hyprcoloc, tied; traits", 200, j <- rep_len(1:10, size), print(hyprcoloc(test.betas[, j], test.ses[, j])))
-case("hyprcoloc, sets and plot; SNPs", 10000, r <- hyprcoloc((noise(size, 4) + 6) / 50, matrix(0.02, size, 4), snpscores = TRUE),
+case("hyprcoloc, sets and plot; SNPs", 10000,
+     r <- hyprcoloc((noise(size, 4) + 6) / 50, matrix(0.02, size, 4), snpscores = TRUE),
      list(cred.sets(r), print(plot(r))))
 case("susie, wide and null; variants", 2000, x <- noise(200, size), summary(susie(x, rnorm(200))))
 case("susie, tall; people", 5000, x <- noise(size, 200), susie_plot(susie(x, x[, 1] + rnorm(size)), "PIP"))
 case("susie_z; variants (LD is their square)", 500, ld <- chain(size), susie_z(9 * ld[, 2] + rnorm(1), ld))
 case("shc, wide; features", 2000, x <- noise(50, size), shcutree(shc(x)))
-case("shc, tied, with plot; rows (distances: square)", 300, x <- round(noise(size + 10, 8)), print(plot(shc(x, alpha = 0.05))))
-case("mash, missing cells; tests", 2000, d <- mash_set_data(with_gaps(low_rank(size, 8))), print(mash(d, cov_canonical(d))))
+case("shc, tied, with plot; rows (distances: square)", 300, x <- round(noise(size + 10, 8)),
+     print(plot(shc(x, alpha = 0.05))))
+case("mash, missing cells; tests", 2000, d <- mash_set_data(with_gaps(low_rank(size, 8))),
+     print(mash(d, cov_canonical(d))))
 case("mash, sharing and plot; tests", 5000, m <- mash_1by1(mash_set_data(low_rank(size, 8))), get_pairwise_sharing(m))
 case("ebnm, null; observations", 1e5, x <- rnorm(size), print(ebnm(x, 1)))
 case("flash, tall, missing cells; rows", 3000, x <- with_gaps(low_rank(size, 30)), print(flash(x, backfit = TRUE)))
@@ -65,7 +68,8 @@ case("write_ld and read_ld; variants", 2e4, ld <- ld_matrix(panel_of(gwas(size))
      ld_matrix(read_ld(write_ld(ld, tempfile())), 1:100))
 case("viprs, window, with plot; variants", 2e4, ld <- ld_matrix(panel_of(x <- gwas(size)), window_kb = 300),
      plot(viprs(x, ld)))
-case("viprs_cv, blocks; variants", 2e4, ld <- as_ld(rep(list(chain(100) * 0.3 + diag(0.7, 100)), size / 100), x <- gwas(size)),
+case("viprs_cv, blocks; variants", 2e4,
+     ld <- as_ld(rep(list(chain(100) * 0.3 + diag(0.7, 100)), size / 100), x <- gwas(size)),
      viprs_cv(x, ld))
 case("polygenic_score; variants", 2e4, g <- panel_of(x <- gwas(size)), polygenic_score(g, x))
 case("scan_loci, susie; variants", 2e4, g <- panel_of(x <- gwas(size)), summary(scan_loci(x, "susie", reference = g)))

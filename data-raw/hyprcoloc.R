@@ -28,7 +28,8 @@ simulate <- function(seed) {
 for (seed in 1:100) {
   example <- simulate(seed)
   found <- traitwise::hyprcoloc(example$test.betas, example$test.ses)$results
-  if (identical(found$traits, c("1, 2, 3, 4, 5", "6, 7, 8", "9, 10")) && all(found$candidate_snp == unique(causal))) break
+  in_order <- identical(found$traits, c("1, 2, 3, 4, 5", "6, 7, 8", "9, 10"))
+  if (in_order && all(found$candidate_snp == unique(causal))) break
 }
 for (name in names(example)) {
   save(list = name, envir = list2env(example), file = file.path("data", paste0(name, ".rda")), compress = "xz")

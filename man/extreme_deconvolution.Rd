@@ -62,7 +62,8 @@ Fits a mixture of multivariate normals by EM to observations with known normal e
 \examples{
 set.seed(1)
 y <- matrix(rnorm(400, mean = c(0, 4), sd = 1.2), 200)
-extreme_deconvolution(y, matrix(1, 200, 2), c(0.5, 0.5), rbind(c(1, 1), c(3, 3)), list(diag(2), diag(2)))
+extreme_deconvolution(y, matrix(1, 200, 2), c(0.5, 0.5), rbind(c(1, 1), c(3, 3)),
+                      list(diag(2), diag(2)))
 }
 \references{
 Bovy J, Hogg DW, Roweis ST (2011). Annals of Applied Statistics 5:1657.

@@ -34,7 +34,8 @@ Summarise, plot and convert a scan
 }
 \examples{
 example <- function(file) system.file("extdata", file, package = "traitwise")
-found <- scan_loci(list(ldl = example("ldl.fastGWA.gz"), heart = example("heart.tsv.gz")), "hyprcoloc")
+studies <- list(ldl = example("ldl.fastGWA.gz"), heart = example("heart.tsv.gz"))
+found <- scan_loci(studies, "hyprcoloc")
 summary(found)
 plot(found)
 }

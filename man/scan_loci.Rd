@@ -65,7 +65,8 @@ By default the loci run one by one in this process, and each uses every core. A 
 workers, which get only their own loci and use one thread each. The results are the same. Workers on other machines
 need traitwise, and the panel's files at the same paths. On a Slurm cluster:
 
-\if{html}{\out{<div class="sourceCode r">}}\preformatted{slurm <- BiocParallel::BatchtoolsParam(50, cluster = "slurm", resources = list(walltime = 3600, memory = 4000, ncpus = 1))
+\if{html}{\out{<div class="sourceCode r">}}\preformatted{slurm <- BiocParallel::BatchtoolsParam(50, cluster = "slurm",
+                                       resources = list(walltime = 3600, memory = 4000, ncpus = 1))
 scan_loci(studies, "hyprcoloc_susie", reference = panel, checkpoint = "scan", BPPARAM = slurm)
 }\if{html}{\out{</div>}}
 }

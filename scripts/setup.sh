@@ -13,7 +13,7 @@ case $1 in test | develop | site)
   packages="$packages batchtools callr GenomicRanges Matrix SummarizedExperiment testthat" ;;
 esac
 case $1 in
-  develop) packages="$packages lintr roxygen2"; programs="$programs git qpdf xz" ;;
+  develop) packages="$packages lintr roxygen2"; programs="$programs checkbashisms git qpdf xz" ;;
   site) packages="$packages pkgdown" ;;
 esac
 
@@ -40,6 +40,7 @@ debian_name() {
   case $1 in
     cc | make) echo build-essential ;;
     Rscript) echo r-base-core r-base-dev ;;
+    checkbashisms) echo devscripts ;;
     xz) echo xz-utils ;;
     git | pandoc | qpdf) echo "$1" ;;
     BiocParallel | GenomicRanges | SummarizedExperiment) echo "r-bioc-$1" ;;

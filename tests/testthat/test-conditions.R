@@ -12,7 +12,8 @@ test_that("scalars are checked, and the message names the argument and the value
 test_that("matrices come from data frames, and a bad value is placed", {
   frame <- data.frame(a = 1:2, b = c(3, NA), row.names = c("x", "y"))
   expect_identical(check_matrix(frame), as.matrix(frame))
-  expect_refusal(check_finite(as.matrix(frame), arg = "frame"), "missing values in frame", "row 2 (\"y\"), column 2 (\"b\")")
+  expect_refusal(check_finite(as.matrix(frame), arg = "frame"), "missing values in frame",
+                 "row 2 (\"y\"), column 2 (\"b\")")
   expect_refusal(check_finite(c(1L, NA), arg = "counts"), "position 2")
   expect_refusal(check_finite(c(1, -Inf), arg = "z"), "infinite")
   expect_identical(check_finite(c(1e308, 1e308)), c(1e308, 1e308))

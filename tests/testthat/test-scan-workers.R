@@ -7,7 +7,8 @@ back_ends <- list(
   forked = function() BiocParallel::MulticoreParam(2, manager.hostname = "127.0.0.1"),
   socket = function() BiocParallel::SnowParam(2, manager.hostname = "127.0.0.1"),
   batchtools = function() {
-    BiocParallel::BatchtoolsParam(2, "multicore", registryargs = BiocParallel::batchtoolsRegistryargs(file.dir = tempfile()))
+    BiocParallel::BatchtoolsParam(2, "multicore",
+                                  registryargs = BiocParallel::batchtoolsRegistryargs(file.dir = tempfile()))
   }
 )
 scan_on <- function(BPPARAM, method, ...) {
@@ -42,7 +43,8 @@ for (name in c("forked", "socket")) {
   test_that(paste("the death of a", name, "worker fails one locus"), {
     armed <- withr::local_tempfile(lines = "")
     log <- withr::local_tempfile()
-    expect_warning(found <- scan_on(back_ends[[name]](), fatal, armed = armed, log = log), "1 of 6 loci failed.*worker died")
+    expect_warning(found <- scan_on(back_ends[[name]](), fatal, armed = armed, log = log),
+                   "1 of 6 loci failed.*worker died")
     expect_identical(found$locus, c("a", "b", "c", "e", "f"))
   })
 }
@@ -50,7 +52,8 @@ for (name in c("forked", "socket")) {
 test_that("after R is killed, only the unfinished loci are computed", {
   arguments <- list(example$studies, fatal, example$loci, example$panel, armed = withr::local_tempfile(lines = ""),
                     log = withr::local_tempfile(), checkpoint = withr::local_tempdir())
-  expect_error(callr::r(function(arguments) do.call(traitwise::scan_loci, arguments), list(arguments)), "crashed|killed")
+  expect_error(callr::r(function(arguments) do.call(traitwise::scan_loci, arguments), list(arguments)),
+               "crashed|killed")
   expect_identical(readLines(arguments$log), c("1 1", "1 4", "1 7"))
   unlink(c(arguments$armed, arguments$log))
   resumed <- do.call(scan_quietly, arguments)
@@ -68,7 +71,8 @@ test_that("a checkpoint never answers for changed data, options, code or genotyp
   }
   computed <- function(studies = example$studies, fun = method, ...) {
     calls <<- 0
-    scan_quietly(studies, fun, example$loci, read_plink(file.path(folder, "panel")), ..., checkpoint = file.path(folder, "scan"))
+    scan_quietly(studies, fun, example$loci, read_plink(file.path(folder, "panel")), ...,
+                 checkpoint = file.path(folder, "scan"))
     calls
   }
   expect_identical(c(computed(), computed()), c(6, 0))

@@ -35,12 +35,14 @@ test_that("the reference may be an LD store, or in any order", {
   file <- write_ld(ld_matrix(panel, window_kb = 1000), withr::local_tempfile())
   expect_equal(scan_quietly(studies, "susie", loci, read_ld(file))$pip, expected$pip, tolerance = 1e-4)
   total <- function(effects) data.frame(total = sum(effects$beta, na.rm = TRUE))
-  expect_equal(scan_quietly(studies[-2], total, loci, panel$variants[1200:1, ]), scan_quietly(studies[-2], total, loci, panel))
+  expect_equal(scan_quietly(studies[-2], total, loci, panel$variants[1200:1, ]),
+               scan_quietly(studies[-2], total, loci, panel))
 })
 
 test_that("a locus's LD warnings go into its status", {
   flipped <- studies$ldl
-  lead <- which.max(abs(flipped$beta / flipped$standard_error) * (flipped$base_pair_location < 2e6 & flipped$chromosome == 1))
+  in_first <- flipped$chromosome == 1 & flipped$base_pair_location < 2e6
+  lead <- which.max(abs(flipped$beta / flipped$standard_error) * in_first)
   flipped$beta[lead] <- -flipped$beta[lead]
   status <- attr(expect_no_warning(scan_quietly(list(ldl = flipped), "susie", loci[1:2, ], panel)), "status")
   expect_match(status$message[1], paste0("^ldl: .*", flipped$rsid[lead]))
