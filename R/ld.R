@@ -14,7 +14,7 @@
 #' @param ... Not used.
 #' @return `as.matrix()` gives a symmetric matrix with a unit diagonal and 0 where nothing is stored. Rows are named by
 #'   id or, if that is missing or shared, `chromosome:position:other:effect`. `x[i, j]` gives a part of that
-#'   matrix, and reads no more of a store than it needs. `print()` returns `x` invisibly.
+#'   matrix, and reads only those variants of a store. `print()` returns `x` invisibly.
 #' @seealso [summary()][ld-methods] for LD scores, pictures and tables of pairs.
 #' @family files
 #' @examples

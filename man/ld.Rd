@@ -31,7 +31,7 @@
 \value{
 \code{as.matrix()} gives a symmetric matrix with a unit diagonal and 0 where nothing is stored. Rows are named by
 id or, if that is missing or shared, \code{chromosome:position:other:effect}. \code{x[i, j]} gives a part of that
-matrix, and reads no more of a store than it needs. \code{print()} returns \code{x} invisibly.
+matrix, and reads only those variants of a store. \code{print()} returns \code{x} invisibly.
 }
 \description{
 An \code{ld} object holds the signed correlations between counts of the variants' \strong{effect alleles}. \code{\link[=ld_matrix]{ld_matrix()}},
