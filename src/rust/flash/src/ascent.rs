@@ -72,7 +72,8 @@ impl<'a> Ascent<'a> {
                 trial.leap_past(state, reach, self.target.model);
                 self.sweep(&mut trial, effort)?;
                 leapt = trial.elbo() > before;
-                reach = if leapt { (1.2 * reach).min(2.0) } else { 0.5 * reach };
+                // A reach near 1 keeps up the momentum; a longer one fails often, and each failure costs a sweep.
+                reach = if leapt { (1.1 * reach).min(1.05) } else { 0.9 * reach };
             }
             if !leapt {
                 trial.leap_past(state, 0.0, self.target.model);
