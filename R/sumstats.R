@@ -121,9 +121,7 @@ as_sumstats <- function(x, arg, needs = "all", chosen = NULL, n = NULL, options 
       abort("`", arg, "` must be paths, a data frame, a GRanges or a SummarizedExperiment, not ", describe(x), ".")
     }
     parts <- lapply(unname(x), function(path) {
-      is_vcf <- grepl("[.]vcf([.]b?gz)?$", path, ignore.case = TRUE) && is.null(options[["skip"]])
-      if (is_vcf) options$skip <- "#CHROM"
-      standardise_sumstats(read_text(path, options), chosen, n, needs, quoted(path))
+      standardise_sumstats(read_sumstats_columns(path, chosen, options), chosen, n, needs, quoted(path))
     })
     announce_sumstats(parts, x)
   }
@@ -132,6 +130,16 @@ as_sumstats <- function(x, arg, needs = "all", chosen = NULL, n = NULL, options 
   table <- new_table(columns[intersect(c(sumstats_fields_in_order, "info", "trait"), names(columns))])
   attr(table, "format") <- if (length(formats) == 1) formats else "generic"
   table
+}
+
+read_sumstats_columns <- function(path, chosen, options) {
+  if (grepl("[.]vcf([.]b?gz)?$", path, ignore.case = TRUE) && is.null(options[["skip"]])) options$skip <- "#CHROM"
+  columns <- read_text(path, options)
+  # As numbers, the trait codes 1.1 and 1.10, or 7 and 007, would be one trait.
+  is_trait <- header_keys(names(columns)) %in% c(generic_names$trait, header_keys(chosen[names(chosen) == "trait"]))
+  coded <- names(columns)[is_trait & vapply(columns, is.numeric, NA)]
+  if (length(coded) == 0 || !is.null(options[["colClasses"]])) return(columns)
+  read_text(path, c(options, list(colClasses = list(character = coded))))
 }
 
 sumstats_derived_note <- "Effects and standard errors were derived from z and n."

@@ -116,3 +116,9 @@ test_that("a table's padding goes, and a matrix column is refused", {
   table$beta <- matrix(1:4, 2)
   expect_refusal(read_sumstats(table), "\"beta\"", "one value for each row")
 })
+
+test_that("trait codes that look like numbers stay as they are written", {
+  lines <- c("rsid ea oa beta se phecode", "rs1 A G 1 1 250.1", "rs1 A G 2 1 250.10", "rs1 A G 3 1 008")
+  expect_identical(read_lines_as_sumstats(lines, columns = c(trait = "phecode"))$trait, c("250.1", "250.10", "008"))
+  expect_identical(read_lines_as_sumstats(sub("phecode", "Trait", lines))$trait, c("250.1", "250.10", "008"))
+})
