@@ -47,7 +47,7 @@ cat(sprintf("%-52s %8s %9s %9s %9s %7s\n", "seconds", "size", "tiny", "usual", "
 case("hyprcoloc, 40 null traits; SNPs", 5000, b <- noise(size, 40) / 50, hyprcoloc(b, b * 0 + 0.02))
 case("hyprcoloc, tied; traits", 200, j <- rep_len(1:10, size), print(hyprcoloc(test.betas[, j], test.ses[, j])))
 case("hyprcoloc, sets and plot; SNPs", 10000,
-     r <- hyprcoloc((noise(size, 4) + 6) / 50, matrix(0.02, size, 4), snpscores = TRUE),
+     r <- hyprcoloc((noise(size, 4) + 9 * (1:size == 7)) / 50, matrix(0.02, size, 4), snpscores = TRUE),
      list(cred.sets(r), print(plot(r))))
 case("susie, wide and null; variants", 2000, x <- noise(200, size), summary(susie(x, rnorm(200))))
 case("susie, tall; people", 5000, x <- noise(size, 200), susie_plot(susie(x, x[, 1] + rnorm(size)), "PIP"))
@@ -57,7 +57,7 @@ case("shc, tied, with plot; rows (distances: square)", 300, x <- round(noise(siz
      print(plot(shc(x, alpha = 0.05))))
 case("mash, missing cells; tests", 2000, d <- mash_set_data(with_gaps(low_rank(size, 8))),
      print(mash(d, cov_canonical(d))))
-case("mash, sharing and plot; tests", 5000, m <- mash_1by1(mash_set_data(low_rank(size, 8))), get_pairwise_sharing(m))
+case("mash, sharing; tests", 5000, m <- mash_1by1(mash_set_data(low_rank(size, 8))), get_pairwise_sharing(m))
 case("ebnm, null; observations", 1e5, x <- rnorm(size), print(ebnm(x, 1)))
 case("flash, tall, missing cells; rows", 3000, x <- with_gaps(low_rank(size, 30)), print(flash(x, backfit = TRUE)))
 case("flash, wide and null; columns", 3000, x <- noise(30, size), print(flash(x)))

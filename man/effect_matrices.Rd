@@ -53,8 +53,10 @@ starts count from 0.
 
 \examples{
 example <- function(name) system.file("extdata", name, package = "traitwise")
-studies <- list(ldl = example("ldl.fastGWA.gz"), heart = example("heart.tsv.gz"), liver = example("liver.tsv.gz"))
-effects <- effect_matrices(studies, read_plink(example("panel.bed")), region = "1:1,000,000-2,000,000")
+studies <- list(ldl = example("ldl.fastGWA.gz"), heart = example("heart.tsv.gz"),
+                liver = example("liver.tsv.gz"))
+panel <- read_plink(example("panel.bed"))
+effects <- effect_matrices(studies, panel, region = "1:1,000,000-2,000,000")
 head(effects$beta)
 effects$n
 }
