@@ -4,6 +4,9 @@ session <- new.env(parent = emptyenv())
 
 .onLoad <- function(libname, pkgname) {
   session$process <- Sys.getpid()
+  # extendr 0.9 allocates its table of protected objects before it protects the first, which a garbage collection can
+  # then free. This call makes that first object NULL.
+  rs_resume_jump()
 }
 
 # Wraps every call of an `rs_` function, as in `native(rs_fit(x))`.

@@ -35,6 +35,21 @@ test_that("every method survives frequent garbage collections", {
   expect_identical(tortured, results_of(calls, 40))
 })
 
+test_that("the first value that Rust returns in a session survives a garbage collection", {
+  # Collects once, `wait` allocations from the call, and then reuses whatever was freed.
+  first_value <- function(wait) {
+    package <- mget(c("rs_available_cores", "wrap__rs_available_cores"), asNamespace("traitwise"))
+    filler <- vector("list", 1e5)
+    compiler::enableJIT(0)
+    gctorture2(1e9, wait)
+    value <- package$rs_available_cores()
+    for (i in seq_along(filler)) filler[[i]] <- c(-1L, -i)
+    value
+  }
+  values <- lapply(1:8, function(wait) callr::r(first_value, list(wait)))
+  expect_identical(values, rep(list(rs_available_cores()), 8))
+})
+
 test_that("Ctrl-C stops every long call, and the session goes on", {
   skip_on_os("windows")
   signal <- withr::local_tempfile()
