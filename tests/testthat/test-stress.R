@@ -20,18 +20,18 @@ test_that("every method agrees with itself without SIMD", {
   expect_equal(plain, results_of(calls, 1000), tolerance = 1e-6)
 })
 
-test_that("every method survives frequent garbage collections", {
-  # Collecting at every allocation takes minutes; TRAITWISE_GC_STEP=1 does that.
-  step <- as.integer(Sys.getenv("TRAITWISE_GC_STEP", "97"))
-  tortured <- in_new_process(function(calls, step) {
+test_that("every method survives a garbage collection at each allocation", {
+  tortured <- in_new_process(function(calls) {
     compiler::enableJIT(0)
     lapply(calls, function(call) {
+      # Loading code under torture would take minutes.
+      call(40)
       set.seed(1)
-      gctorture2(step)
-      on.exit(gctorture2(0))
+      gctorture(TRUE)
+      on.exit(gctorture(FALSE))
       call(40)
     })
-  }, step)
+  })
   expect_identical(tortured, results_of(calls, 40))
 })
 
