@@ -3,7 +3,9 @@
 # The absolute path of a file's text: if it is compressed, of a copy that lasts until `frame` returns.
 plain_file <- function(path, frame = parent.frame()) {
   file <- existing_file(path)
-  inflated <- withr::local_tempfile(.local_envir = frame)
+  inflated <- tempfile()
+  # `withr::defer()` would hold on to every caller's frame, and so keep R from freeing their large results.
+  do.call(on.exit, list(call("unlink", inflated, expand = FALSE), add = TRUE), envir = frame)
   if (reading(path, rs_inflate(file, inflated))) inflated else file
 }
 
@@ -126,7 +128,8 @@ without_empty_rows <- function(columns) {
 # The first `line` of a plain `file` that matches `header`, and the lines `before` it; NULL if none of the first `most`
 # does. Letter case and a byte-order mark do not count.
 find_header <- function(file, header, most) {
-  connection <- withr::local_connection(file(file, "r", raw = TRUE))
+  connection <- file(file, "r", raw = TRUE)
+  on.exit(close(connection))
   lines <- character()
   repeat {
     more <- readLines(connection, min(32 + length(lines), most - length(lines)), warn = FALSE, skipNul = TRUE)

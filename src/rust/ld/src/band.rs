@@ -163,18 +163,31 @@ impl Band {
         parallel::try_map(parallel::blocks(rows.len(), STRIP), |strip| {
             let strip = rows.start + strip.start..rows.start + strip.end;
             let values = std::ptr::with_exposed_provenance_mut::<T>(address);
-            let mut origins = [0; TILE];
+            // Whole runs are read and whole runs written, so that many cache lines are on their way at once.
+            let mut tile = [[T::of(0.0); STRIP]; TILE];
             for left in (self.first[strip.start] as usize..strip.end).step_by(TILE) {
                 let right = strip.end.min(left + TILE);
-                (left..right).for_each(|k| origins[k - left] = origin(k));
-                for j in strip.clone() {
-                    let row = origin(j);
-                    for k in left.max(self.first[j] as usize)..right.min(j) {
-                        let (from, to) = (origins[k - left].wrapping_add(j), row.wrapping_add(k));
-                        assert!(from < len && to < len);
-                        // SAFETY: in bounds. A task writes only its own rows, up to the diagonal,
-                        // and reads only right of the diagonal, where no task writes.
-                        unsafe { *values.add(to) = *values.add(from) };
+                for (k, line) in (left..right).zip(&mut tile) {
+                    let run = strip.start.max(k + 1)..strip.end.min(self.columns(k).end);
+                    let from = origin(k).wrapping_add(run.start);
+                    if run.len() == STRIP {
+                        assert!(from + STRIP <= len);
+                        // SAFETY, of each block: in bounds. A task writes only its own rows, up to the
+                        // diagonal, and reads only right of the diagonal, where no task writes.
+                        *line = unsafe { values.add(from).cast::<[T; STRIP]>().read() };
+                    } else if !run.is_empty() {
+                        assert!(from + run.len() <= len);
+                        let source = unsafe { std::slice::from_raw_parts(values.add(from), run.len()) };
+                        line[run.start - strip.start..][..run.len()].copy_from_slice(source);
+                    }
+                }
+                for (i, j) in (0..STRIP).zip(strip.clone()) {
+                    let run = left.max(self.first[j] as usize)..right.min(j);
+                    if !run.is_empty() {
+                        let to = origin(j).wrapping_add(run.start);
+                        assert!(to + run.len() <= len);
+                        let out = unsafe { std::slice::from_raw_parts_mut(values.add(to), run.len()) };
+                        out.iter_mut().zip(&tile[run.start - left..]).for_each(|(r, line)| *r = line[i]);
                     }
                 }
             }

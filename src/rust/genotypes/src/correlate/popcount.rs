@@ -12,6 +12,13 @@ pub trait Bits: Copy {
     fn splat(bits: u64) -> Self;
     fn and(self, other: Self) -> Self;
     fn xor(self, other: Self) -> Self;
+    /// A carry-save adder. Each bit of `self` gains 1 where `a & b` is unset, 2 where it is set and `unlike` is not,
+    /// and nothing elsewhere. Gives the bits that stay and those that carry.
+    #[inline(always)]
+    fn add_products(self, a: Self, b: Self, unlike: Self) -> (Self, Self) {
+        let (both, flipped) = (a.and(b), self.xor(Self::splat(!0)));
+        (flipped.xor(both), flipped.xor(unlike).and(both).xor(self))
+    }
     /// Adds the number of set bits in each lane of `bits`.
     fn count(self, bits: Self) -> Self;
     fn lanes(self) -> [u64; LANES];
@@ -43,22 +50,25 @@ fn signed_sums<B: Bits, const ROWS: usize, const A_SIGNED: bool, const B_SIGNED:
 ) -> Tile {
     let mut sums = Tile::default();
     for top in (0..LANES).step_by(ROWS) {
-        let (mut all, mut negative) = ([B::splat(0); ROWS], [B::splat(0); ROWS]);
+        // With signs each sample adds its product plus 1, so that one count of the carries serves for two.
+        let (mut counts, mut ones) = ([B::splat(0); ROWS], [B::splat(0); ROWS]);
         for ((a_mask, a_sign), (b_mask, b_sign)) in a_mask.iter().zip(a_sign).zip(b_mask.iter().zip(b_sign)) {
             let (mask, sign) = (B::load(b_mask), if B_SIGNED { B::load(b_sign) } else { B::splat(0) });
             for row in 0..ROWS {
-                let both = mask.and(B::splat(a_mask.0[top + row]));
-                all[row] = all[row].count(both);
+                let own = B::splat(a_mask.0[top + row]);
+                let mut counted = mask.and(own);
                 if A_SIGNED || B_SIGNED {
-                    let sign = if A_SIGNED { sign.xor(B::splat(a_sign.0[top + row])) } else { sign };
-                    negative[row] = negative[row].count(both.and(sign));
+                    let unlike = if A_SIGNED { sign.xor(B::splat(a_sign.0[top + row])) } else { sign };
+                    (ones[row], counted) = ones[row].add_products(mask, own, unlike);
                 }
+                counts[row] = counts[row].count(counted);
             }
         }
         for row in 0..ROWS {
-            let (all, negative) = (all[row].lanes(), negative[row].lanes());
+            let (counts, ones) = (counts[row].lanes(), B::splat(0).count(ones[row]).lanes());
             for lane in 0..LANES {
-                sums[top + row][lane] = f64::from(all[lane].wrapping_sub(2 * negative[lane]) as i32);
+                let signed = (2 * counts[lane] + ones[lane]).wrapping_sub(64 * a_mask.len() as u64);
+                sums[top + row][lane] = f64::from(if A_SIGNED || B_SIGNED { signed } else { counts[lane] } as i32);
             }
         }
     }
@@ -162,6 +172,12 @@ mod x86 {
         #[inline(always)]
         fn xor(self, other: Self) -> Self {
             Self(unsafe { _mm512_xor_si512(self.0, other.0) })
+        }
+        #[inline(always)]
+        fn add_products(self, a: Self, b: Self, unlike: Self) -> (Self, Self) {
+            // The truth tables of `!(x ^ (y & z))` and of `if x == y { !z } else { x }`.
+            let stay = unsafe { _mm512_ternarylogic_epi64::<0x87>(self.0, a.0, b.0) };
+            (Self(stay), Self(unsafe { _mm512_ternarylogic_epi64::<0x71>(self.0, stay, unlike.0) }))
         }
         #[inline(always)]
         fn count(self, bits: Self) -> Self {
