@@ -39,6 +39,8 @@ name_studies <- function(inputs) {
   })
 }
 
+study_columns <- function(study, traits) if (is.null(traits)) study$label else paste0(study$prefix, traits)
+
 # An alignment without studies yet. `of_study` is the number of the reference of each of their `names`.
 align_start <- function(reference, names) {
   references <- study_references(reference, names)
@@ -71,12 +73,12 @@ align_add <- function(aligned, study, x, settings, fields) {
   } else {
     matched <- align_study(x, table, settings, fields)
   }
-  traits <- if (!is.null(x[["trait"]])) distinct_texts(x$trait)
-  kept <- matched$source_row
-  trait <- if (is.null(traits)) rep(1L, length(kept)) else at_rows(match(x$trait, traits), kept)
+  traits <- if ("trait" %in% names(x)) distinct_texts(x$trait)
+  trait <- if (is.null(traits)) rep(1L, length(matched$source_row)) else matched[["traits"]]
+  # A study with new variants was matched in two parts.
+  trait <- trait %||% match(x$trait[matched$source_row], traits)
   rows <- c(list(reference_row = matched$reference_row, ld_row = matched$reference_row, trait = trait), matched$columns)
-  columns <- if (is.null(traits)) study$label else paste0(study$prefix, traits)
-  study[c("traits", "columns", "rows")] <- list(traits, columns, rows)
+  study[c("traits", "columns", "rows")] <- list(traits, study_columns(study, traits), rows)
   if (!is.null(table$place)) study <- move_study(study, table$place)
   aligned$studies <- c(aligned$studies, list(study))
   aligned
@@ -95,8 +97,8 @@ align_to_studies <- function(x, variants, settings, fields) {
   x$chromosome <- chromosomes_as_in(x$chromosome, variants$chromosome)
   new <- align_study(x, as_own(x), c(settings, partial = TRUE), fields, own_reference = TRUE)
   if (length(new$reason) > 0 && !isTRUE(settings[["partial"]])) {
-    message("Of those, ", count_text(nrow(x)), " are of variants that no earlier input has. Dropped from them: ",
-            harmonize_reason_counts(new), ".")
+    inform("Of those, ", count_text(nrow(x)), " are of variants that no earlier input has. Dropped from them: ",
+           harmonize_reason_counts(new), ".")
   }
   added <- unique(new$reference_row)
   list(source_row = c(matched$source_row, matched$new_row[new$source_row]),
@@ -110,7 +112,7 @@ move_study <- function(study, place) {
   at <- place[study$rows$ld_row]
   study$rows <- swap_alleles(study$rows, which(at < 0))
   study$rows[c("reference_row", "ld_row")] <- list(abs(at), study$rows$ld_row * as.integer(sign(at)))
-  study_subset(study, order(abs(at)))
+  studies_subset(list(study), list(order(abs(at))))[[1]]
 }
 
 # The `distinct` references, and the number of each study's.
@@ -134,7 +136,7 @@ is_reference_list <- function(reference) is.list(reference) && !is.object(refere
 study_inputs <- function(inputs, arg = "sumstats") {
   if (!is.list(inputs) || is.data.frame(inputs)) {
     if (is.character(inputs) && length(names(inputs)) > 1) {
-      message("The paths in `", arg, "` are stacked as one study. For a study from each, give `as.list()` of them.")
+      inform("The paths in `", arg, "` are stacked as one study. For a study from each, give `as.list()` of them.")
     }
     return(structure(list(trait1 = inputs), lone = TRUE))
   }
@@ -149,12 +151,19 @@ study_inputs <- function(inputs, arg = "sumstats") {
 studies_within <- function(aligned, regions) {
   if (is.null(regions)) return(aligned$studies)
   inside <- !is.na(assign_regions(aligned$variants, regions))
-  lapply(aligned$studies, function(study) study_subset(study, which(inside[study$rows$reference_row])))
+  studies_inside(aligned$studies, inside)
 }
 
-study_subset <- function(study, rows) {
-  study$rows <- lapply(study$rows, `[`, rows)
-  study
+# `inside` is TRUE or FALSE for each of the aligned variants.
+studies_inside <- function(studies, inside) {
+  studies_subset(studies, lapply(studies, function(study) which(inside[study$rows$reference_row])))
+}
+
+# `chosen` has the numbers of some rows for each of the `studies`.
+studies_subset <- function(studies, chosen) {
+  rows <- native(rs_choose_rows(lapply(studies, `[[`, "rows"), chosen))
+  for (k in seq_along(studies)) studies[[k]]$rows <- rows[[k]]
+  studies
 }
 
 # The LD of some `ld_rows` of a panel or `ld` object, without the genome's tables, so that it can go to a worker.

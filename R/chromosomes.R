@@ -1,13 +1,7 @@
 # The names of chromosomes.
 
 # Without `chr`, or the zero of UK Biobank's "01", or the decimals of pandas' "1.0".
-chromosome_names <- function(x) {
-  recode_text(x, function(text) {
-    text <- sub("^(CHR)?(0(?=[1-9]$))?", "", upper_text(text), perl = TRUE, useBytes = TRUE)
-    text <- sub("^([0-9]+)[.]0+$", "\\1", text, useBytes = TRUE)
-    replace(text, text %in% "M", "MT")
-  })
-}
+chromosome_names <- function(x) respell(x, "chromosome")
 
 # As `chromosome_names()`, with X and Y for their numbers if `x` is from a `set` that numbers them.
 as_chromosomes <- function(x, set = NULL) {

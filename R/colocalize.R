@@ -91,7 +91,7 @@ colocalize <- function(x, y, loci = NULL, reference = NULL, p1 = 1e-4, p2 = 1e-4
   sides <- colocalize_studies(x, y, is.null(loci))
   names <- lapply(sides, function(studies) vapply(studies, `[[`, "", "name"))
   studies <- c(sides$x, sides$y)
-  odds <- vapply(studies, function(study) has_odds_ratios(study$input), NA)
+  odds <- vapply(studies, function(study) has_odds_ratios(study$header), NA)
   job$arguments$pairs <- list(x = names$x, priors = priors, odds = unlist(names, use.names = FALSE)[odds],
                               sdY = colocalize_by_study(sdY, names, "sdY", 1e-50, 1e50),
                               binary = colocalize_by_study(binary.outcomes, names, "binary.outcomes", 0, 1))
@@ -100,11 +100,12 @@ colocalize <- function(x, y, loci = NULL, reference = NULL, p1 = 1e-4, p2 = 1e-4
   `class<-`(found, c("traitwise_colocalization", class(found)))
 }
 
-# The `scan_studies()` of each side.
+# The `scan_studies()` of each side, each with its `header`.
 colocalize_studies <- function(x, y, finds_loci) {
   sides <- Map(list(x = x, y = y), c("x", "y"), f = function(given, side) {
     inputs <- study_inputs(given, side)
     studies <- scan_studies(inputs, finds_loci && side == "x")
+    for (k in seq_along(studies)) studies[[k]]$header <- input_columns(studies[[k]]$input)
     if (attr(inputs, "lone")) {
       studies[[1]][c("name", "said_as", "label")] <- list(side, side, file_label(given) %||% side)
     }
@@ -114,7 +115,7 @@ colocalize_studies <- function(x, y, finds_loci) {
   # Two lone inputs, such as two tissues, may name their traits alike.
   if (first$x$prefix == "" && first$y$prefix == "") {
     labels <- if (first$x$label == first$y$label) c(x = "x", y = "y") else c(x = first$x$label, y = first$y$label)
-    prefixed <- all(vapply(first, function(study) any(is_named_as(input_columns(study$input), "trait")), NA))
+    prefixed <- all(vapply(first, function(study) any(is_named_as(study$header, "trait")), NA))
     for (side in names(sides)) {
       label <- labels[[side]]
       sides[[side]][[1]][c("label", "prefix")] <- list(label, if (prefixed) paste0(label, ":") else "")
@@ -142,10 +143,7 @@ input_columns <- function(input) {
 }
 
 # A harmonised file of the GWAS Catalog has columns for both, whatever its trait.
-has_odds_ratios <- function(input) {
-  names <- input_columns(input)
-  any(is_named_as(names, "odds_ratio")) && !any(is_named_as(names, "beta"))
-}
+has_odds_ratios <- function(header) any(is_named_as(header, "odds_ratio")) && !any(is_named_as(header, "beta"))
 
 # `sdY` or the like, named by study or trait. `names` has the studies of `x` and of `y`.
 colocalize_by_study <- function(values, names, arg, min, max) {

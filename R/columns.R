@@ -1,10 +1,7 @@
 # Lists of columns, and columns as the types that we need.
 
 # Column names as they are compared: `LOG(OR)_SE` is `log_or_se`.
-header_keys <- function(names) {
-  keys <- gsub("^_|_$", "", gsub("[^A-Za-z0-9]+", "_", names, perl = TRUE, useBytes = TRUE))
-  chartr("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz", keys)
-}
+header_keys <- function(names) native(rs_respell(as.character(names), "header"))
 
 # As `as.character()`, which would write 100000 as "1e+05".
 as_labels <- function(x) {
@@ -28,11 +25,14 @@ recode_text <- function(x, change) {
   if (identical(changed, distinct)) x else changed[match(x, distinct)]
 }
 
-# By bytes, so that neither the locale nor invalid text matters. Padding goes, and marks for no value become NA.
-upper_text <- function(text) {
-  text <- gsub("^[ \\t]+|[ \\t]+$|([a-z]+)", "\\U\\1", text, perl = TRUE, useBytes = TRUE)
-  replace(text, text %in% c("", "."), NA)
+# A column in the standard spelling of its `kind`: see variants/src/spellings.rs.
+respell <- function(x, kind) {
+  if (!is.character(x)) return(recode_text(x, function(text) respell(text, kind)))
+  native(rs_respell(as.character(x), kind))
 }
+
+# Padding goes, and marks for no value become NA.
+upper_text <- function(x) respell(x, "upper")
 
 # `name` is the column's, for the message.
 as_numbers <- function(x, name, source) {
@@ -60,7 +60,7 @@ as_positions <- function(x, name, source) {
 }
 
 # Without a pass over a column that begins with a value.
-is_all_missing <- function(x) is.na(x[1]) && all(is.na(x))
+is_all_missing <- function(x) is.na(x[1]) && if (is.double(x)) native(rs_all_missing(x)) else all(is.na(x))
 
 # Where the first of `candidates` that is among `keys` stands, or NA.
 first_match <- function(candidates, keys) {
@@ -102,13 +102,16 @@ within_unit <- function(x, what, source) {
 }
 
 # `x[rows]`, without a copy if those are all in order.
-at_rows <- function(x, rows) if (length(rows) == length(x) && !is.unsorted(rows, strictly = TRUE)) x else x[rows]
+at_rows <- function(x, rows) if (is_every_row(rows, x)) x else x[rows]
+
+is_every_row <- function(rows, x) length(rows) == length(x) && !is.unsorted(rows, strictly = TRUE)
 
 # Lists of columns, one under another; a column that one of them lacks is NA there.
 stack_columns <- function(parts) {
   if (length(parts) == 1) return(parts[[1]])
   sapply(unique(unlist(lapply(parts, names))), simplify = FALSE, function(name) {
-    filled <- lapply(parts, function(part) if (is.null(part[[name]])) rep(NA, length(part[[1]])) else part[[name]])
+    filled <- lapply(parts, .subset2, name)
+    for (k in which(lengths(filled) == 0)) filled[[k]] <- filled[[k]] %||% rep(NA, length(.subset2(parts[[k]], 1)))
     unlist(filled, use.names = FALSE)
   })
 }

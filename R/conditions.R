@@ -1,4 +1,4 @@
-# Errors and warnings. Their parts are pasted as they are, so users' text is never interpreted.
+# Errors, warnings and messages. Their parts are pasted as they are, so users' text is never interpreted.
 
 abort <- function(..., class = NULL) {
   stop(errorCondition(paste0(...), class = c(class, "traitwise_error"), call = user_call()))
@@ -7,6 +7,8 @@ abort <- function(..., class = NULL) {
 warn <- function(..., class = NULL) {
   warning(warningCondition(paste0(...), class = c(class, "traitwise_warning"), call = user_call()))
 }
+
+inform <- function(...) message(paste0(...), domain = NA)
 
 # `source` names the input, as in `"height.txt"` or `` `reference` ``.
 cannot_read <- function(source, ...) abort("Cannot read ", source, ": ", ...)

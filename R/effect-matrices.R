@@ -46,24 +46,19 @@ effect_matrices <- function(sumstats, reference = NULL, region = NULL, missing =
 effects_assemble <- function(studies, variants, missing, traits = "columns", cells = character()) {
   in_rows <- traits == "rows" && effects_all_have_traits(studies)
   row_traits <- if (in_rows) unique(unlist(lapply(studies, `[[`, "traits")))
-  stacked <- function(get) unlist(lapply(studies, get), use.names = FALSE)
-  field <- function(name) effects_field(studies, name)
-  key <- field("reference_row")
-  if (length(key) == 0) abort("There is no variant in `region`. Check its chromosome and the genome build.")
-  counts <- vapply(studies, function(study) length(study$rows$trait), 1L)
+  rows <- lapply(studies, `[[`, "rows")
+  keys <- lapply(rows, `[[`, "reference_row")
+  if (sum(lengths(keys)) == 0) abort("There is no variant in `region`. Check its chromosome and the genome build.")
   if (in_rows) {
-    trait <- stacked(function(study) match(study$traits, row_traits)[study$rows$trait])
-    key <- (key - 1) * length(row_traits) + trait - 1
-    names <- stacked(function(study) study$name)
-    widths <- 1L
-    column <- rep(seq_along(studies), counts)
-  } else {
-    names <- stacked(function(study) study$columns)
-    widths <- vapply(studies, function(study) length(study$columns), 1L)
-    column <- field("trait") + rep(cumsum(widths) - widths, counts)
+    keys <- Map(keys, studies, f = function(key, study) {
+      (key - 1) * length(row_traits) + match(study$traits, row_traits)[study$rows$trait] - 1
+    })
   }
-  sizes <- tabulate(column, length(names))
-  distinct <- rank_keys(key)
+  names <- lapply(studies, `[[`, if (in_rows) "name" else "columns")
+  widths <- lengths(names)
+  names <- unlist(names, use.names = FALSE)
+  sizes <- native(rs_column_sizes(rows, widths))
+  distinct <- native(rs_rank_keys(keys, TRUE))
   keys <- distinct$keys
   row <- distinct$ranks
   if (missing == "drop") {
@@ -77,48 +72,24 @@ effects_assemble <- function(studies, variants, missing, traits = "columns", cel
     row <- replace(cumsum(complete), !complete, NA)[row]
   }
   reference_row <- if (in_rows) as.integer(keys %/% length(row_traits) + 1) else keys
-  table <- variant_rows(variants, reference_row)
+  table <- new_table(lapply(.subset(variants, variant_fields), at_rows, reference_row))
   labels <- variant_labels(table)
   if (in_rows) {
     table$trait <- row_traits[keys %% length(row_traits) + 1]
     labels <- paste0(table$trait, ":", labels)
   }
-  if (any(sizes == 0)) column <- cumsum(sizes > 0)[column]
-  spread <- function(name) native(rs_spread(field(name), row, column, labels, names[sizes > 0]))
-  c(list(beta = spread("beta"), se = spread("standard_error"),
-         n = stats::setNames(native(rs_group_medians(field("n"), row, column, sum(sizes > 0))), names[sizes > 0]),
-         variants = table, reference_row = reference_row,
-         study = rep(seq_along(studies), rep_len(widths, length(studies)))[sizes > 0]),
-    lapply(cells, spread))
-}
-
-# A field of all the studies' rows. It is empty if none has it, which leaves every cell NA.
-effects_field <- function(studies, name) {
-  parts <- lapply(studies, function(study) study$rows[[name]])
-  lacking <- vapply(parts, is.null, NA)
-  if (all(lacking)) return(double())
-  parts[lacking] <- lapply(studies[lacking], function(study) rep(NA_real_, length(study$rows$trait)))
-  unlist(parts, use.names = FALSE)
+  fields <- union(c("beta", "standard_error", "n"), cells)
+  matrices <- native(rs_spread(rows, widths, fields, row, cumsum(sizes > 0), list(labels, names[sizes > 0])))
+  c(list(beta = matrices[[1]], se = matrices[[2]],
+         n = `names<-`(native(rs_column_medians(matrices[[3]])), names[sizes > 0]), variants = table,
+         reference_row = reference_row, study = rep(seq_along(studies), widths)[sizes > 0]),
+    `names<-`(matrices[match(cells, fields)], names(cells)))
 }
 
 effects_announce_dropped <- function(complete, lacking, names) {
   worst <- order(-lacking)[seq_len(sum(lacking > 0))]
-  message("Dropped ", count_text(sum(!complete)), " of ", counted(length(complete), "row"), " that some column lacks: ",
-          first_few(paste(names[worst], "lacks", count_text(lacking[worst]))), ". `missing = \"keep\"` keeps them.")
-}
-
-# The distinct whole numbers of `key` in order, and the rank of each element among them.
-rank_keys <- function(key) {
-  before <- min(key) - 1L
-  span <- max(key) - before
-  if (span > min(8 * length(key), .Machine$integer.max)) {
-    keys <- sort(unique(key))
-    return(list(keys = keys, ranks = match(key, keys)))
-  }
-  # Counting is many times quicker than hashing.
-  if (before != 0) key <- key - before
-  present <- tabulate(key, span) > 0
-  list(keys = which(present) + before, ranks = cumsum(present)[key])
+  inform("Dropped ", count_text(sum(!complete)), " of ", counted(length(complete), "row"), " that some column lacks: ",
+         first_few(paste(names[worst], "lacks", count_text(lacking[worst]))), ". `missing = \"keep\"` keeps them.")
 }
 
 effects_all_have_traits <- function(studies) {

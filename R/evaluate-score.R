@@ -99,7 +99,7 @@ evaluation_people <- function(score, outcome, covariates) {
   design <- evaluation_design(covariates, score)
   complete <- stats::complete.cases(score, outcome, if (ncol(design) > 0) design)
   if (!all(complete)) {
-    message("Left out ", count_text(sum(!complete)), " of ", count_text(length(score)), " people, for a missing value.")
+    inform("Left out ", count_text(sum(!complete)), " of ", count_text(length(score)), " people, for a missing value.")
     design <- design[complete, , drop = FALSE]
   }
   if (sum(complete) < ncol(design) + 4) {

@@ -38,8 +38,11 @@ pgs_model_columns <- c("is_dominant", "is_recessive", pgs_dosage_columns)
 # The `values` of each field that `columns` hold, and the `names` of their columns. The names of a format's `fields`
 # come before the `generic` ones. A column whose key is NA is not taken.
 find_fields <- function(columns, fields = NULL, keys = header_keys(names(columns)), generic = generic_names) {
-  at <- vapply(names(generic_names), function(field) first_match(c(fields[[field]], generic[[field]]), keys), 1L)
+  candidates <- c(fields[names(fields) %in% names(generic_names)], generic)
+  at <- match(unlist(candidates, use.names = FALSE), keys)
+  names(at) <- rep(names(candidates), lengths(candidates))
   at <- at[!is.na(at)]
+  at <- at[names(generic_names)[names(generic_names) %in% names(at)]]
   list(values = stats::setNames(columns[at], names(at)), names = stats::setNames(names(columns)[at], names(at)))
 }
 

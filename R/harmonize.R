@@ -72,8 +72,11 @@ harmonize <- function(sumstats, reference, by = c("auto", "position", "rsid"),
 align_study <- function(x, reference, settings, fields = character(), ...) {
   matched <- harmonize_rows(x, reference, settings, ...)
   columns <- sapply(fields, simplify = FALSE, function(field) {
-    if (is.null(x[[field]]) || !field %in% names(allele_totals)) return(x[[field]][matched$source_row])
-    native(rs_restated_rows(x[[field]], matched$source_row, matched$swapped, allele_totals[[field]]))
+    column <- .subset2(x, field)
+    swapped <- if (field %in% names(allele_totals)) matched$swapped else integer()
+    if (is.null(column) || (length(swapped) == 0 && is_every_row(matched$source_row, column))) return(column)
+    if (!is.double(column)) return(column[matched$source_row])
+    native(rs_restated_rows(column, matched$source_row, swapped, allele_totals[field]))
   })
   c(matched, list(columns = columns))
 }
@@ -111,9 +114,9 @@ harmonize_rows <- function(x, reference, settings, own_reference = FALSE, quiet 
                                                            matched$reason[!new])
   }
   if (isTRUE(settings[["partial"]]) || (quiet && length(matched$reason) == 0)) return(matched)
-  message("Kept ", count_text(nrow(x) - length(matched$reason)), " of ", counted(nrow(x), "row"), " (",
-          count_text(length(matched$swapped)), " swapped, ", count_text(matched$flipped), " strand-flipped).",
-          if (length(matched$reason)) paste0(" Dropped: ", harmonize_reason_counts(matched), "."))
+  inform("Kept ", count_text(nrow(x) - length(matched$reason)), " of ", counted(nrow(x), "row"), " (",
+         count_text(length(matched$swapped)), " swapped, ", count_text(matched$flipped), " strand-flipped).",
+         if (length(matched$reason)) paste0(" Dropped: ", harmonize_reason_counts(matched), "."))
   matched
 }
 

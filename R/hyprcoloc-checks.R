@@ -52,8 +52,8 @@ hyprcoloc_prior_sd <- function(region, binary, trait.sd) {
   rescaled <- !is.na(replacements)
   if (any(rescaled)) {
     prior_sd[unknown[rescaled]] <- replacements[rescaled]
-    message("The effects of ", first_few(quoted(region$trait.names[unknown[rescaled]])), " do not fit the prior of a ",
-            "standardised trait, so it was scaled to their standard errors. `trait.sd` sets the scale.")
+    inform("The effects of ", first_few(quoted(region$trait.names[unknown[rescaled]])), " do not fit the prior of a ",
+           "standardised trait, so it was scaled to their standard errors. `trait.sd` sets the scale.")
   }
   prior_sd
 }

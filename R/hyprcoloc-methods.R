@@ -168,13 +168,16 @@ hyprcoloc_check_result <- function(result, arg) {
 #' cred.sets(hyprcoloc(test.betas, test.ses, snpscores = TRUE))
 cred.sets <- function(res, value = 0.95) {
   value <- check_number(value, min = 0, max = 1, open = c(TRUE, FALSE))
-  lapply(unname(hyprcoloc_cluster_scores(res, "res")), function(scores) {
-    # Scores below this add up to too little to be needed, and most are.
-    scores <- scores[scores > (1 - value) / (2 * length(scores))]
-    ranked <- order(scores, decreasing = TRUE)
-    # SNPs in perfect LD differ only by rounding.
-    tie <- cumsum(c(0, diff(log(scores[ranked])) < -1e-9))
-    scores <- scores[ranked[order(tie, ranked)]]
-    if (value == 1) scores else scores[seq_len(match(TRUE, cumsum(scores) >= value, length(scores)))]
-  })
+  lapply(unname(hyprcoloc_cluster_scores(res, "res")), hyprcoloc_credible_set, value)
+}
+
+hyprcoloc_credible_set <- function(scores, value = formals(cred.sets)$value) {
+  # Scores below this add up to too little to be needed, and most are.
+  scores <- scores[scores > (1 - value) / (2 * length(scores))]
+  if (length(scores) == 1) return(scores)
+  ranked <- order(scores, decreasing = TRUE, method = "radix")
+  # SNPs in perfect LD differ only by rounding.
+  tie <- cumsum(c(0, diff(log(scores[ranked])) < -1e-9))
+  scores <- scores[if (anyDuplicated(tie)) ranked[order(tie, ranked)] else ranked]
+  if (value == 1) scores else scores[seq_len(match(TRUE, cumsum(scores) >= value, length(scores)))]
 }

@@ -24,8 +24,8 @@ hyprcoloc_clustering <- function(found, region) {
 
 # A "None" row without a regional probability for each trait that was not searched.
 hyprcoloc_add_set_aside <- function(columns, labels) {
-  message("Left out of the search: ", counted(length(labels), "trait"), " with no more signal than chance gives ",
-          "among so many. `guard = FALSE` searches all.")
+  inform("Left out of the search: ", counted(length(labels), "trait"), " with no more signal than chance gives ",
+         "among so many. `guard = FALSE` searches all.")
   rows <- length(columns$traits) + seq_along(labels)
   columns <- lapply(columns, `length<-`, max(rows))
   columns$traits[rows] <- "None"

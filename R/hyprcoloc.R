@@ -128,7 +128,7 @@ hyprcoloc <- function(effect.est, effect.se, binary.outcomes = NULL, trait.subse
   hyprcoloc_check_snps(region, settings)
 
   if (settings$sensitivity) {
-    message("With `sensitivity = TRUE` no posterior is computed; only the regional probabilities are compared.")
+    inform("With `sensitivity = TRUE` no posterior is computed; only the regional probabilities are compared.")
     hyprcoloc_step_comparison(native(rs_hyprcoloc_log_regional(region, settings)), region)
   } else if (settings$clustering) {
     hyprcoloc_clustering(native(rs_hyprcoloc(region, settings)), region)

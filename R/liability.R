@@ -36,8 +36,8 @@ implied_case_share <- function(study) {
   variance <- min(spread, 1 / spread)
   if (is.na(variance) || variance * case_share_tolerance > 0.25) return(0.5)
   share <- 0.5 - sqrt(0.25 - variance)
-  message("By the standard errors, `n` is a total of which ", signif(100 * share, 2), "% are cases, so that share is ",
-          "used for the liability scale. `case_share` overrides it.")
+  inform("By the standard errors, `n` is a total of which ", signif(100 * share, 2), "% are cases, so that share is ",
+         "used for the liability scale. `case_share` overrides it.")
   share
 }
 

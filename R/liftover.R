@@ -61,9 +61,9 @@ liftover <- function(x, chain, min_match = 0.95) {
   if (length(kept) == 0) {
     abort("Nothing in `x` could be moved (", counts, "). Check that `chain` is from its genome build and species.")
   }
-  message("Moved ", count_text(length(kept)), " of ", counted(nrow(sites), if (are_regions) "region" else "variant"),
-          " (", count_text(sum(moved$reversed[kept])), " to the other strand).",
-          if (length(dropped)) paste0(" Dropped: ", counts, "."))
+  inform("Moved ", count_text(length(kept)), " of ", counted(nrow(sites), if (are_regions) "region" else "variant"),
+         " (", count_text(sum(moved$reversed[kept])), " to the other strand).",
+         if (length(dropped)) paste0(" Dropped: ", counts, "."))
   lifted <- with_lifted(x, kept, lapply(moved, `[`, kept), are_regions)
   attr(lifted, "dropped") <- new_table(list(source_row = dropped, rsid = as.character(sites$rsid)[dropped],
                                             reason = moved$reason[dropped]))

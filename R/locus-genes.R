@@ -66,7 +66,7 @@ gene_track <- function(genes, chromosome, range, shown) {
   bodies$shown <- bodies$id %in% shown | bodies$name %in% shown
   if (nrow(bodies) > gene_most_drawn) bodies <- bodies[bodies$coding | bodies$shown, ]
   if (nrow(bodies) == 0) {
-    message("`genes` has no gene in this locus. Check its genome build.")
+    inform("`genes` has no gene in this locus. Check its genome build.")
     return(NULL)
   }
   clip <- function(table) {

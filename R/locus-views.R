@@ -127,7 +127,7 @@ locus_of_studies <- function(sumstats, labels) {
   if (!any(wanted)) {
     abort("`sumstats` has none of the variants of `x`, such as ", quoted(labels[1]), ". Name them alike in both.")
   }
-  studies <- lapply(aligned$studies, function(study) study_subset(study, which(wanted[study$rows$reference_row])))
+  studies <- studies_inside(aligned$studies, wanted)
   locus_of_aligned(studies, aligned$variants)
 }
 

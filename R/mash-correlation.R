@@ -81,8 +81,8 @@ mash_settle_correlation <- function(data, g) {
 }
 
 mash_announce_correlation <- function(V) {
-  message("The errors are correlated between conditions (", mash_describe_correlation(V), "), so `V` was estimated. ",
-          "Give `V = diag(", ncol(V), ")` to treat them as independent.")
+  inform("The errors are correlated between conditions (", mash_describe_correlation(V), "), so `V` was estimated. ",
+         "Give `V = diag(", ncol(V), ")` to treat them as independent.")
 }
 
 mash_describe_correlation <- function(V) {

@@ -42,7 +42,7 @@ mash_compute_loglik <- function(g, data, algorithm.version = c("Rcpp", "R")) sum
 mash_prior_for_new_data <- function(g, data) {
   prior <- mash_given_prior(g, mash_check_data(data))
   if (is.null(g[["fitted_g"]])) {
-    message("`g` is not a whole fit, so its `alpha` cannot be checked against that of `data`.")
+    inform("`g` is not a whole fit, so its `alpha` cannot be checked against that of `data`.")
   }
   prior
 }

@@ -68,8 +68,8 @@ mvsusie_rss <- function(Z = NULL, R = NULL, N = NULL, Bhat = NULL, Shat = NULL, 
   attr(fit, "places") <- source[["places"]]
   if (is.null(covariance) && length(traits) > 1) {
     between <- range(stats::cov2cor(fit$sigma2)[upper.tri(fit$sigma2)])
-    message("Estimated the correlation of the traits' errors from this locus: ",
-            paste(unique(sprintf("%.2f", between)), collapse = " to "), ".")
+    inform("Estimated the correlation of the traits' errors from this locus: ",
+           paste(unique(sprintf("%.2f", between)), collapse = " to "), ".")
   }
   fit
 }

@@ -13,14 +13,18 @@ clusters_on_own_variants <- function(present, columns, rows, search) {
 }
 
 rows_of_all <- function(present, columns) {
+  if (all(present)) return(seq_len(nrow(present)))
   which(.rowSums(present[, columns, drop = FALSE], nrow(present), length(columns)) == length(columns))
 }
 
-rows_of_two <- function(present) which(.rowSums(present, nrow(present), ncol(present)) > 1)
+rows_of_two <- function(present) {
+  if (ncol(present) > 1 && all(present)) return(seq_len(nrow(present)))
+  which(.rowSums(present, nrow(present), ncol(present)) > 1)
+}
 
 # The columns of results, from a list of clusters that each have a `row` of them. `empty` has their names and types.
 cluster_columns <- function(clusters, empty) {
   rows <- lapply(clusters, `[[`, "row")
-  columns <- Map(function(none, name) c(none, unlist(lapply(rows, `[[`, name))), empty, names(empty))
-  `[[<-`(columns, "iteration", as.double(seq_along(clusters)))
+  for (name in names(empty)) empty[[name]] <- c(empty[[name]], unlist(lapply(rows, `[[`, name)))
+  `[[<-`(empty, "iteration", as.double(seq_along(clusters)))
 }

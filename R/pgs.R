@@ -135,7 +135,7 @@ pgs_fields <- function(keys) {
 }
 
 pgs_flags <- function(x, key, source) {
-  text <- recode_text(x, upper_text)
+  text <- upper_text(x)
   bad <- match(FALSE, text %in% c("TRUE", "T", "1", "FALSE", "F", "0", NA), 0)
   if (bad > 0) cannot_read(source, "`", key, "` must be True or False, but row ", bad, " has ", quoted(x[bad]), ".")
   text %in% c("TRUE", "T", "1")
@@ -163,9 +163,9 @@ pgs_log_weights <- function(weights, weight_type, stated, source) {
     ratios <- which(grepl(names, stated %||% "", ignore.case = TRUE, perl = TRUE, useBytes = TRUE) & !is.na(weights))
     if (length(ratios) == 0) return(weights)
     are_logs <- any(weights[ratios] <= 0) || stats::median(weights[ratios]) < pgs_least_median_ratio
-    message("The `weight_type` of ", source, " is a ratio, ",
-            if (are_logs) "but its weights must be logs already." else "so the logs of its weights are used.",
-            " To choose, see `weight_type` in `read_pgs()`.")
+    inform("The `weight_type` of ", source, " is a ratio, ",
+           if (are_logs) "but its weights must be logs already." else "so the logs of its weights are used.",
+           " To choose, see `weight_type` in `read_pgs()`.")
     return(if (are_logs) weights else replace(weights, ratios, log(weights[ratios])))
   }
   bad <- match(TRUE, weights <= 0, 0)

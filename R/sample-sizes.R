@@ -1,8 +1,8 @@
 # The sample sizes of summary statistics.
 
 # `n`, and those of `n_cases`, `n_controls` and `n_effective` that are known. `number(field)` gives a table's column or
-# NULL, and `otherwise` is the size of rows that have none.
-sample_sizes <- function(number, rows, otherwise, finished) {
+# NULL, `unknown` is a column of NA, and `otherwise` is the size of rows that have none.
+sample_sizes <- function(number, unknown, otherwise, finished) {
   given <- function(field) if (!is.null(values <- number(field)) && (finished || !is_all_missing(values))) values
   cases <- given("n_cases")
   controls <- given("n_controls")
@@ -19,7 +19,7 @@ sample_sizes <- function(number, rows, otherwise, finished) {
     if (isTRUE(share <= halved_share)) effective <- 2 * effective
   }
   if (has_groups && !finished) n <- filled_from(n, cases + controls)
-  n <- n %||% (if (is.null(otherwise)) effective) %||% rep(NA_real_, rows)
+  n <- n %||% (if (is.null(otherwise)) effective) %||% unknown
   if (!is.null(otherwise)) n[is.na(n)] <- otherwise
   Filter(Negate(is.null), list(n = n, n_cases = cases, n_controls = controls, n_effective = effective))
 }
@@ -34,9 +34,10 @@ balanced_size <- function(cases, controls) 4 / (1 / cases + 1 / controls)
 # Each row's size for a method that takes log odds ratios as a quantitative trait's effects: the table's own effective
 # size, or else that of its cases and controls, or else `n`. It is never above `n`, which the user may have chosen.
 effective_size <- function(sumstats) {
-  n <- sumstats[["n"]]
-  has_groups <- is.numeric(sumstats[["n_cases"]]) && is.numeric(sumstats[["n_controls"]])
-  balanced <- if (has_groups) balanced_size(sumstats[["n_cases"]], sumstats[["n_controls"]])
-  effective <- filled_from(sumstats[["n_effective"]], replace(balanced, which(balanced == 0), NA))
+  column <- function(name) .subset2(sumstats, name)
+  n <- column("n")
+  has_groups <- is.numeric(column("n_cases")) && is.numeric(column("n_controls"))
+  balanced <- if (has_groups) balanced_size(column("n_cases"), column("n_controls"))
+  effective <- filled_from(column("n_effective"), replace(balanced, which(balanced == 0), NA))
   if (is.null(effective) || is.null(n)) effective %||% n else pmin(effective, n, na.rm = TRUE)
 }

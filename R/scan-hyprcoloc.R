@@ -45,29 +45,31 @@ scan_hyprcoloc <- function(effects, lds, arguments) {
     present[, -hyprcoloc_columns(arguments$trait.subset, names)] <- FALSE
   }
   rows <- rows_of_two(present)
-  traits <- which(.colSums(present[rows, , drop = FALSE], length(rows), length(names)) > 1)
+  is_whole <- all(present)
+  counts <- if (is_whole) rep(length(rows), length(names)) else colSums(present[rows, , drop = FALSE])
+  traits <- which(unname(counts) > 1)
   if (length(traits) < 2) return(NULL)
   search <- scan_trait_search(effects, lds, arguments)
   clusters <- clusters_on_own_variants(present, traits, rows, search)
-  if (!all(present[rows, traits]) && !isFALSE(as.logical(arguments[["bb.alg"]]))) {
+  if (!is_whole && !all(present[rows, traits]) && !isFALSE(as.logical(arguments[["bb.alg"]]))) {
     clusters <- scan_add_hidden_clusters(clusters, effects, present, traits, search)
   }
-  clusters <- lapply(clusters, function(cluster) {
-    leads <- vapply(cluster$members, function(trait) which.max(abs(effects$beta[, trait] / effects$se[, trait])), 1L)
-    c(cluster, list(leads = leads))
-  })
+  lead <- function(trait) which.max(abs(effects$beta[, trait] / effects$se[, trait]))
+  # No lead can be missing where no variant is.
+  if (!is_whole) clusters <- lapply(clusters, function(one) c(one, list(leads = vapply(one$members, lead, 1L))))
   columns <- cluster_columns(clusters, hyprcoloc_cluster_columns)
   list(rows = new_table(c(columns, scan_candidates(effects, clusters, columns$candidate_snp))),
        sets = scan_sets(effects, scan_shared_sets(lapply(clusters, `[[`, "set"), columns$traits, effects)),
-       n_variants = length(rows), unclustered = setdiff(names, names[unlist(lapply(clusters, `[[`, "members"))]))
+       n_variants = length(rows), unclustered = names[!seq_along(names) %in% unlist(lapply(clusters, `[[`, "members"))])
 }
 
 # `hyprcoloc()` as the `search` of `clusters_on_own_variants()`. A cluster also has its `row` and its credible `set`.
 scan_trait_search <- function(effects, lds, arguments) {
   arguments$trait.subset <- NULL
   function(traits, rows) {
-    beta <- effects$beta[rows, traits]
-    se <- effects$se[rows, traits]
+    part <- function(x) if (length(rows) * length(traits) == length(x)) x else x[rows, traits]
+    beta <- part(effects$beta)
+    se <- part(effects$se)
     absent <- if (anyNA(beta)) which(is.na(beta))
     if (length(absent) > 0) {
       beta[absent] <- 0
@@ -78,13 +80,12 @@ scan_trait_search <- function(effects, lds, arguments) {
     ld <- if (length(absent) == 0) scan_trait_ld(lds[[traits[1]]], rows)
     found <- do.call("hyprcoloc", c(alist(beta, se, ld.matrix = ld), own))
     results <- unclass(found$results)
-    sets <- cred.sets(found)
+    scores <- if (is.list(found$snpscores)) found$snpscores else list(found$snpscores)
     # A single test of all the traits is reported whatever its outcome.
     membership <- if (is.null(results$iteration)) rep(1L, length(traits)) else attr(found, "membership")
-    kept <- which(results$traits != "None")
-    lapply(seq_along(kept), function(i) {
-      list(members = traits[which(membership == kept[i])], row = lapply(results, `[`, kept[i]),
-           set = if (i <= length(sets)) sets[[i]])
+    lapply(which(results$traits != "None"), function(i) {
+      list(members = traits[which(membership == i)], row = lapply(results, `[`, i),
+           set = if (!is.na(results$candidate_snp[i])) hyprcoloc_credible_set(scores[[i]]))
     })
   }
 }
@@ -141,7 +142,7 @@ scan_shared_sets <- function(sets, traits, effects) {
 # The options that have a value for each trait, cut to some `traits` of the effects.
 scan_trait_options <- function(arguments, traits, effects) {
   names <- colnames(effects$beta)
-  for (arg in intersect(c("binary.outcomes", "trait.sd", "trait.cor", "sample.overlap"), names(arguments))) {
+  for (arg in names(arguments)[names(arguments) %in% c("binary.outcomes", "trait.sd", "trait.cor", "sample.overlap")]) {
     value <- arguments[[arg]]
     if (inherits(value, "ldsc")) next
     named <- if (is.null(dim(value))) names(value) else colnames(value)

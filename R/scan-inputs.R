@@ -28,13 +28,20 @@ scan_open <- function(studies, reference, fields) {
     }
   }
   if (!is.null(aligned$variants)) check_positions(aligned$variants)
-  list(aligned = aligned, indexed = indexed, fields = fields)
+  list(aligned = in_given_order(aligned), indexed = indexed, fields = fields)
 }
 
-# As `align_add()`, for a study that does not take its input along. It notes which traits `have_cases`.
+in_given_order <- function(aligned) {
+  places <- match(vapply(aligned$studies, `[[`, "", "name"), names(aligned$of_study))
+  if (is.unsorted(places)) aligned$studies <- aligned$studies[order(places)]
+  aligned
+}
+
+# As `align_add()`, for a study that does not take its input along. It notes which columns `have_cases`.
 scan_add <- function(aligned, study, x, settings, fields) {
   study[c("input", "opened")] <- NULL
-  if (!is.null(x[["n_cases"]])) study$have_cases <- unique((x[["trait"]] %||% "")[!is.na(x$n_cases)])
+  counted <- !is.na(x[["n_cases"]])
+  if (any(counted)) study$have_cases <- study_columns(study, unique(x[["trait"]][counted]))
   x$n <- effective_size(x)
   lacking <- Filter(function(field) is_all_missing(x[[field]]), intersect(fields, c("n", "effect_allele_frequency")))
   align_add(aligned, study, x, settings, setdiff(fields, lacking))
@@ -49,8 +56,8 @@ scan_open_indexed <- function(input) {
 }
 
 # The rows of an indexed study in some regions; NULL if it has none.
-scan_read <- function(opened, regions, needs) {
-  tables <- Filter(nrow, lapply(opened, sumstats_rows, regions, needs = needs))
+scan_read <- function(opened, regions, needs, next_regions = NULL) {
+  tables <- Filter(nrow, lapply(opened, sumstats_rows, regions, needs = needs, next_regions = next_regions))
   if (length(tables) > 0) new_table(stack_columns(tables))
 }
 
@@ -66,7 +73,7 @@ scan_builds_differ <- function(opened, variants) {
   if (length(named) == 0) return(FALSE)
   settings <- c(harmonize_settings(), repeats = TRUE, own_reference = FALSE)
   moved <- !is.null(native(rs_harmonize(x, variant_rows(variants, named), NULL, settings))$moved)
-  if (moved) message("Its positions are of another genome build, so it is read whole. `liftover()` would avoid that.")
+  if (moved) inform("Its positions are of another genome build, so it is read whole. `liftover()` would avoid that.")
   moved
 }
 
@@ -96,7 +103,7 @@ scan_default_loci <- function(inputs) {
     }
   }
   loci <- loci_around(hits, settings)
-  message("Found ", count_text(nrow(loci)), if (nrow(loci) == 1) " locus" else " loci", " with p below 5e-8.")
+  inform("Found ", count_text(nrow(loci)), if (nrow(loci) == 1) " locus" else " loci", " with p below 5e-8.")
   loci[1:4]
 }
 
@@ -125,7 +132,7 @@ scan_place_weights <- function(variants, weights) {
     abort("`prior_weights` names no variant of the reference: it begins with ", quoted(names(weights)[1]),
           ", and the reference with ", quoted(variants$rsid[1]), ".")
   }
-  if (anyNA(at)) message("The median of `prior_weights` serves for ", counted(sum(is.na(at)), "other variant"), ".")
+  if (anyNA(at)) inform("The median of `prior_weights` serves for ", counted(sum(is.na(at)), "other variant"), ".")
   variants$prior_weight <- replace(unname(weights)[at], is.na(at), stats::median(weights))
   variants
 }

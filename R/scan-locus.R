@@ -3,16 +3,16 @@
 # A task's alignment, with the rows of the `job`'s `indexed` studies, and without the studies that have none there.
 scan_locus_studies <- function(task, job) {
   aligned <- task$aligned
+  if (length(job$indexed) == 0) return(aligned)
   partial <- c(harmonize_settings(), partial = TRUE)
   for (study in job$indexed) {
     aligned <- with_input_name(study$said_as, {
-      x <- scan_read(study$opened, task$region, fields_need(job$fields))
+      x <- scan_read(study$opened, task$region, fields_need(job$fields), task$next_region)
       if (is.null(x)) aligned else scan_add(aligned, study, x, partial, job$fields)
     })
   }
-  studies <- Filter(function(study) length(study$rows$trait) > 0, aligned$studies)
-  aligned$studies <- studies[order(match(vapply(studies, `[[`, "", "name"), names(aligned$of_study)))]
-  aligned
+  aligned$studies <- Filter(function(study) length(study$rows$trait) > 0, aligned$studies)
+  in_given_order(aligned)
 }
 
 # The `effects` and `lds` of a task, as `scan_table()` describes them; NULL if it has no variant.
@@ -22,7 +22,7 @@ scan_locus_data <- function(task, job) {
   if (length(studies) == 0) return(NULL)
   effects <- effects_assemble(studies, aligned$variants, "keep", cells = job$cells)
   lds <- if (!is.null(task$views)) scan_ld(task$views, studies, effects)
-  cases <- unlist(lapply(studies, function(study) study$columns[(study$traits %||% "") %in% study$have_cases]))
+  cases <- unlist(lapply(studies, `[[`, "have_cases"))
   effects <- c(effects[c("beta", "se", "n", "variants", names(job$cells))],
                list(study = vapply(studies, `[[`, "", "name")[effects$study], has_cases = names(effects$n) %in% cases,
                     locus = task$locus, prior_weights = aligned$variants[["prior_weight"]][effects$reference_row]))

@@ -14,7 +14,7 @@ scan_result <- function(outcomes, loci, job) {
          status$locus[failed[1]], ": ", status$message[failed[1]])
   }
   warned <- sum(status$status == "ok" & !is.na(status$message))
-  if (warned > 0) message(warned, " of ", nrow(status), " loci gave warnings; see `attr(, \"status\")`.")
+  if (warned > 0) inform(warned, " of ", nrow(status), " loci gave warnings; see `attr(, \"status\")`.")
 
   tables <- lapply(outcomes, `[[`, "rows")
   filled <- tables[lengths(tables) > 0]

@@ -1,7 +1,7 @@
 # Cutting a scan's inputs into a task for each locus, which holds none of the genome's tables.
 
 # A function that gives locus i's task, or its `outcome` if nothing is left to compute. A task has the `locus`, its
-# `region`, the `aligned` studies there, its checkpoint `file`, and `views` of the LD.
+# `region` and the `next_region`, the `aligned` studies there, its checkpoint `file`, and `views` of the LD.
 scan_tasks <- function(inputs, loci, uses_ld, store) {
   aligned <- inputs$aligned
   reads <- length(inputs$indexed) > 0
@@ -9,13 +9,17 @@ scan_tasks <- function(inputs, loci, uses_ld, store) {
   study_rows <- lapply(aligned$studies, function(study) rows_within(study$rows$reference_row))
   variant_rows_at <- if (reads) rows_within(seq_len(NROW(aligned$variants)))
   own_rows <- lapply(aligned$tables, scan_own_rows, nrow(aligned$variants))
+  whole <- lapply(aligned$studies, scan_bare_study)
+  region <- function(i) {
+    if (reads && i <= nrow(loci)) `attr<-`(variant_rows(loci, i, names(loci)), "numbered", attr(loci, "numbered"))
+  }
   function(i) {
-    studies <- Map(function(study, rows_at) study_subset(study, rows_at(i)), aligned$studies, study_rows)
-    studies <- Filter(function(study) length(study$rows$trait) > 0, studies)
+    chosen <- lapply(study_rows, function(rows_at) rows_at(i))
+    studies <- studies_subset(whole[lengths(chosen) > 0], chosen[lengths(chosen) > 0])
     rows <- if (reads) sort(variant_rows_at(i)) else scan_rows_used(studies)
     if (length(rows) == 0 && (!reads || length(aligned$tables) > 0)) return(list(outcome = scan_skipped))
     own <- lapply(own_rows, function(of) of(rows))
-    task <- list(locus = loci$locus[i], region = if (reads) `row.names<-`(loci[i, ], NULL),
+    task <- list(locus = loci$locus[i], region = region(i), next_region = region(i + 1),
                  aligned = scan_cut(aligned, studies, rows))
     if (!is.null(store)) {
       task$file <- checkpoint_file(store, list(unname(as.list(task$region[-1])), task$aligned))
@@ -30,8 +34,14 @@ scan_tasks <- function(inputs, loci, uses_ld, store) {
 
 scan_skipped <- list(status = "skipped", n_variants = 0L)
 
+# Without what no locus needs.
+scan_bare_study <- function(study) {
+  study$rows[c("ld_row", if (isTRUE(study$finds_loci)) "neg_log_10_p_value")] <- NULL
+  study[names(study) != "finds_loci"]
+}
+
 scan_rows_used <- function(studies) {
-  if (length(studies) > 0) rank_keys(unlist(lapply(studies, function(study) study$rows$reference_row)))$keys
+  native(rs_rank_keys(lapply(studies, function(study) study$rows$reference_row), FALSE))$keys
 }
 
 # Takes some rows of `variants`, and gives a function that finds the places among them of those in locus i, in time
@@ -49,7 +59,7 @@ scan_row_finder <- function(variants, loci) {
     ends <- matrix(findInterval(bounds, if (is.null(sorting)) own else own[sorting]), ncol = 2)
     own <- rows <- NULL
     function(i) {
-      at <- ends[i, 1] + seq_len(ends[i, 2] - ends[i, 1])
+      at <- seq.int(ends[i, 1] + 1L, length.out = ends[i, 2] - ends[i, 1])
       if (is.null(sorting)) at else sorting[at]
     }
   }
@@ -70,8 +80,7 @@ scan_cut <- function(aligned, studies, rows) {
   studies <- lapply(studies, function(study) {
     own <- study$rows$reference_row
     study$rows$reference_row <- if (consecutive) own - (rows[1] - 1L) else match(own, rows)
-    study$rows[c("ld_row", if (isTRUE(study$finds_loci)) "neg_log_10_p_value")] <- NULL
-    study[names(study) != "finds_loci"]
+    study
   })
   list(variants = if (length(rows) > 0) variant_rows(aligned$variants, rows, names(aligned$variants)),
        of_study = aligned$of_study, studies = studies)
@@ -83,8 +92,7 @@ scan_trim <- function(aligned, loci) {
   if (length(aligned$tables) > 0 || is.null(aligned$variants) || nrow(loci) == 0) return(aligned)
   rows_at <- scan_row_finder(aligned$variants, loci)(seq_len(nrow(aligned$variants)))
   inside <- replace(logical(nrow(aligned$variants)), unlist(lapply(seq_len(nrow(loci)), rows_at)), TRUE)
-  studies <- lapply(aligned$studies, function(study) study_subset(study, which(inside[study$rows$reference_row])))
-  scan_cut(aligned, studies, which(inside))
+  scan_cut(aligned, studies_inside(aligned$studies, inside), which(inside))
 }
 
 scan_cut_table <- function(table, own) {

@@ -28,7 +28,7 @@ shc_check_clustering <- function(metric, linkage, l, rcpp) {
   if (half_squared_height) {
     linkage <- "ward.D2"
   } else if (identical(linkage, "ward")) {
-    message("The linkage \"ward\" is taken as \"ward.D\", as in hclust(); note also \"ward.D2\".")
+    inform("The linkage \"ward\" is taken as \"ward.D\", as in hclust(); note also \"ward.D2\".")
     linkage <- "ward.D"
   }
   linkage <- check_choice(linkage, linkages)

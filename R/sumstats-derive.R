@@ -5,7 +5,8 @@ sumstats_numbers <- function(found, rows, request, finished, source) {
   number <- function(field) {
     if (!is.null(found$values[[field]])) as_numbers(found$values[[field]], found$names[field], source)
   }
-  or_missing <- function(x) x %||% rep(NA_real_, rows)
+  delayedAssign("unknown", rep(NA_real_, rows))
+  or_missing <- function(x) x %||% unknown
   written <- number("beta") %||% number("odds_ratio")
   beta <- if (!is.null(found$values[["beta"]])) written else if (!is.null(written)) log_ratios(written)
   frequency <- within_unit(number("effect_allele_frequency"), "frequencies", source)
@@ -13,7 +14,7 @@ sumstats_numbers <- function(found, rows, request, finished, source) {
     columns <- list(beta = beta, effect_allele_frequency = or_missing(frequency))
     return(list(columns = without_failed(columns, found$failed), unrounded = 0))
   }
-  sizes <- sample_sizes(number, rows, request$n, finished)
+  sizes <- sample_sizes(number, unknown, request$n, finished)
   se <- number("standard_error")
   delayedAssign("p", given_p_values(found, number, source))
   restored <- NULL

@@ -16,7 +16,7 @@ sumstats_format <- function(marks, effect, other, ..., also = NULL, never = NULL
 
 # The rows on which a column has a value other than those that are `good`.
 flagged <- function(column, good = NULL) {
-  if (!is.null(column)) which(!recode_text(column, upper_text) %in% c(NA, good))
+  if (!is.null(column)) which(!upper_text(column) %in% c(NA, good))
 }
 
 # The text after `KEY=` in a column of such pairs.
@@ -38,7 +38,7 @@ plink2_fields <- function(text, number, keys) {
 # A failed Firth or saddlepoint test has an uncorrected effect, and no p-value.
 regenie_failed <- function(text, number) {
   extra <- text("extra")
-  marked <- if (!is.null(extra)) grep("TEST_FAIL", recode_text(extra, upper_text), fixed = TRUE, useBytes = TRUE)
+  marked <- if (!is.null(extra)) grep("TEST_FAIL", upper_text(extra), fixed = TRUE, useBytes = TRUE)
   union(marked, if (anyNA(text("log10p"))) which(is.na(text("log10p")) & !is.na(text("beta"))))
 }
 

@@ -7,11 +7,12 @@
 # `...` is `chosen`, `n`, `unround` or `options`, as in `sumstats_request()`.
 open_sumstats <- function(path, ...) open_sumstats_for(path, sumstats_request(...), indexed = TRUE)
 
-# A table as from `as_sumstats()`, without messages, and perhaps without rows. `regions` is from `as_regions()`.
-sumstats_rows <- function(opened, regions = NULL, traits = NULL, needs = "all") {
+# A table as from `as_sumstats()`, without messages, and perhaps without rows. `regions` is from `as_regions()`, as are
+# the `next_regions`, which an indexed file reads while the caller works on these.
+sumstats_rows <- function(opened, regions = NULL, traits = NULL, needs = "all", next_regions = NULL) {
   request <- opened$request
   request[c("regions", "traits", "needs")] <- list(regions, traits, needs)
-  sumstats_table(list(read_some_sumstats(opened, request)), request)
+  sumstats_table(list(read_some_sumstats(opened, request, next_regions)), request)
 }
 
 # The options of fread that the reader of rows has too.
@@ -105,7 +106,7 @@ index_pointer <- function(opened) {
 }
 
 # A part for `sumstats_table()`.
-read_some_sumstats <- function(opened, request) {
+read_some_sumstats <- function(opened, request, next_regions = NULL) {
   table <- opened$table
   regions <- request$regions
   if (native(rs_stamps(table$file)) != opened$stamp) cannot_read(opened$source, "it has changed since it was opened.")
@@ -114,8 +115,8 @@ read_some_sumstats <- function(opened, request) {
   table$select <- which(table$needed & of_wanted_traits(opened$traits, wanted, opened$source))
   table$numeric <- table$numeric[table$select]
   pointer <- if (opened$indexed && !is.null(regions)) index_pointer(opened)
-  read <- reading(opened$path, rs_read_rows(table, pointer, if (!is.null(regions)) in_every_spelling(regions),
-                                            if (!is.na(table$trait)) request$traits))
+  read <- reading(opened$path, rs_read_rows(table, pointer, in_every_spelling(regions),
+                                            if (!is.na(table$trait)) request$traits, in_every_spelling(next_regions)))
   part <- if (length(read$columns[[1]]) == 0) {
     without_rows(opened$empty, request$needs)
   } else {
@@ -132,9 +133,10 @@ without_rows <- function(part, needs) {
   part
 }
 
-# The regions again under each other name that a file may give their chromosomes.
+# The regions, if there are any, again under the other name that a file may give X or Y.
 in_every_spelling <- function(regions) {
-  others <- replace(chromosome_aliases(regions$chromosome), regions$chromosome == "MT", "M")
+  if (is.null(regions)) return(NULL)
+  others <- chromosome_aliases(regions$chromosome)
   rows <- c(seq_along(others), which(!is.na(others)))
   list(chromosome = c(regions$chromosome, others[!is.na(others)]), start = regions$start[rows], end = regions$end[rows])
 }

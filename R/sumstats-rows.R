@@ -9,7 +9,7 @@ main_effect_pattern <- "^(ADD|DOM|REC)(-.*)?-INT_SNP(-.*)?$"
 own_tests <- function(columns, layout, source) {
   at <- match(layout$test %||% "test", header_keys(names(columns)))
   if (is.na(at) || is_empty_column(columns[[at]])) return(list(columns = columns))
-  tests <- recode_text(columns[[at]], upper_text)
+  tests <- upper_text(columns[[at]])
   names <- distinct_texts(tests)
   named <- function(pattern) grep(pattern, names, value = TRUE, perl = TRUE, useBytes = TRUE)
   own <- named(own_test_pattern)

@@ -202,11 +202,12 @@ announce_sumstats <- function(parts, paths, rows) {
     notes <- c(notes, paste0("In ", counted(total("unrounded"), "row"), ", rounding had spoilt beta / se, and the ",
                              "p-value restored it."))
   }
+  if (is.null(paths) && length(notes) == 0) return(invisible())
   readings <- vapply(parts, function(part) paste0(part$format, ": the effect allele is ", part$effect_column), "")
   names <- split(basename(system_path(as.character(paths))), factor(readings, unique(readings))[seq_along(paths)])
   files <- paste0(vapply(names, function(some) first_few(quoted(some), 2), ""), " as ", names(names), collapse = "; ")
   if (!is.null(paths)) notes <- c(paste0("Read ", counted(rows, "row"), " of ", files, "."), notes)
-  if (length(notes) > 0) message(paste(notes, collapse = " "))
+  inform(paste(notes, collapse = " "))
 }
 
 # A misspelt trait or chromosome is not to pass for one without data.

@@ -23,7 +23,7 @@ with_genotypes <- function(genotypes, job) {
     if (!is.matrix(genotypes$values) || !anyNA(genotypes$values)) stop(fault)
     genotypes$values <- native(rs_susie_impute(genotypes$values))
     result <- job(genotypes)
-    message("Missing genotypes in `X` were replaced by their variant's mean.")
+    inform("Missing genotypes in `X` were replaced by their variant's mean.")
     result
   })
 }

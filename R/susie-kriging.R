@@ -66,7 +66,7 @@ susie_diagnosis_input <- function(z, R, n, r_tol) {
 }
 
 susie_note_indefinite <- function(raw) {
-  if (raw$indefinite) message("`R` is not positive semidefinite. Its negative eigenvalues were set to 0.")
+  if (raw$indefinite) inform("`R` is not positive semidefinite. Its negative eigenvalues were set to 0.")
 }
 
 # A function of its own, so that the plot's environment does not hold the LD.

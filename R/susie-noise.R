@@ -74,8 +74,8 @@ susie_treatment <- function(R_mismatch, R_finite, unmappable_effects, check_ld, 
 # reason why there is no fit.
 susie_noise_fields <- function(noise, treatment, suspects) {
   if (!treatment$allow && !treatment$report) return(NULL)
-  if (noise$ran_away) message("Some z-scores differ where their LD says that they cannot. Effects were kept apart.")
-  if (noise$strongest_only) message("Amid this noise, only the strongest signal could be mapped.")
+  if (noise$ran_away) inform("Some z-scores differ where their LD says that they cannot. Effects were kept apart.")
+  if (noise$strongest_only) inform("Amid this noise, only the strongest signal could be mapped.")
   fields <- list(ld_inflation = noise$inflation, ld_allowed_for = treatment$allow)
   if (treatment$report) {
     fields$ld_suspects <- suspects
@@ -133,5 +133,5 @@ susie_noise_lines <- function(fit, suspects = TRUE) {
 
 susie_say_noise <- function(fit, treatment) {
   said <- if (treatment$allow) susie_noise_lines(fit, suspects = FALSE)
-  if (length(said) > 0) message(paste(said, collapse = " "))
+  if (length(said) > 0) inform(paste(said, collapse = " "))
 }

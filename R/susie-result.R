@@ -23,7 +23,7 @@ susie_result <- function(raw, options, names, more) {
 }
 
 susie_report_course <- function(raw, options) {
-  if (options$verbose) message(paste0("Iteration ", seq_along(raw$elbo), ": objective ", raw$elbo, collapse = "\n"))
+  if (options$verbose) inform(paste0("Iteration ", seq_along(raw$elbo), ": objective ", raw$elbo, collapse = "\n"))
   if (raw$prior_too_large) {
     abort("The estimated prior variance is unreasonably large. This usually means that the statistics do not match ",
           "their LD: see `kriging_rss()`. To fit them anyway, set `check_prior = FALSE`.")

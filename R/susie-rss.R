@@ -65,7 +65,7 @@ susie_rss <- function(z = NULL, R = NULL, n = NULL, bhat = NULL, shat = NULL, va
   if (check_flag(estimate_residual_variance)) abort("`estimate_residual_variance = TRUE` needs the sample size `n`.")
   if ("scaled_prior_variance" %in% ...names()) abort("Without `n`, give `prior_variance`, not `scaled_prior_variance`.")
   if (!treatment$panel) {
-    message("Without `n`, strong signals can give false credible sets. Give `n`, or use `susie_z()` to estimate it.")
+    inform("Without `n`, strong signals can give false credible sets. Give `n`, or use `susie_z()` to estimate it.")
     study$n <- Inf
   }
   susie_fit_study(study, source, treatment, ..., estimate_residual_variance = FALSE, check_prior = check_prior,

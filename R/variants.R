@@ -3,7 +3,7 @@
 as_alleles <- function(x) {
   # `read.table()` takes a column of T for logical.
   if (is.logical(x)) x <- c("F", "T")[x + 1]
-  recode_text(x, upper_text)
+  upper_text(x)
 }
 
 as_ids <- function(x) {
@@ -66,7 +66,7 @@ check_sites <- function(found, columns, source) {
 }
 
 variant_rows <- function(variants, rows, fields = variant_fields) {
-  new_table(lapply(.subset(variants, intersect(fields, names(variants))), `[`, rows))
+  new_table(lapply(.subset(variants, fields[fields %in% names(variants)]), `[`, rows))
 }
 
 # What the values for the two alleles of a variant add up to.

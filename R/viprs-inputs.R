@@ -55,9 +55,9 @@ viprs_supported_n <- function(data, ld, arg) {
   if (is.null(frequency)) return(data$n)
   implied <- native(rs_viprs_overstated(data, frequency, is.null(data$frequency)))
   if (length(implied$rows) == 0) return(data$n)
-  message("The standard errors of ", counted(length(implied$rows), "variant"), " in `", arg, "` imply fewer people ",
-          "than `n` states (typically ", round(100 * stats::median(implied$n / data$n[implied$rows])), "% as many), ",
-          "so those sizes are used. `check_n = FALSE` keeps the stated ones.")
+  inform("The standard errors of ", counted(length(implied$rows), "variant"), " in `", arg, "` imply fewer people ",
+         "than `n` states (typically ", round(100 * stats::median(implied$n / data$n[implied$rows])), "% as many), ",
+         "so those sizes are used. `check_n = FALSE` keeps the stated ones.")
   replace(data$n, implied$rows, implied$n)
 }
 

@@ -83,8 +83,8 @@ viprs_union_annotations <- function(annotations, variants, first) {
   if (length(lacking) == length(rows)) abort("The row names of `annotations` match no variant. Name the rows by rsid.")
   given$table <- given$table[rows, , drop = FALSE]
   if (length(lacking) > 0) {
-    message("`annotations` lacks ", count_text(length(lacking)), " of ", counted(length(rows), "variant"),
-            ", which get each column's mean.")
+    inform("`annotations` lacks ", count_text(length(lacking)), " of ", counted(length(rows), "variant"),
+           ", which get each column's mean.")
     given$table[lacking, ] <- rep(colMeans(given$table, na.rm = TRUE), each = length(lacking))
   }
   given

@@ -26,12 +26,6 @@ test_that("faults name their input", {
   expect_refusal(quietly(effect_matrices(gwas, region = "2")), "no variant")
 })
 
-test_that("keys are ranked alike whether they are close together or far apart", {
-  for (key in list(c(7L, 5L, 7L, 9L), c(1L, 3L, 1L), c(0, 2, 0), c(2^40, 3, 2^40), c(2^40 + 1, 2^40))) {
-    expect_equal(rank_keys(key), list(keys = sort(unique(key)), ranks = match(key, sort(unique(key)))))
-  }
-})
-
 test_that("named paths are said to be one study", {
   paths <- vapply(c(a = "rs1", b = "rs2"), function(id) text_file(c("rsid ea oa beta se", paste(id, "A C 1 1"))), "")
   quietly(expect_message(effect_matrices(paths), "stacked as one study"))

@@ -17,6 +17,11 @@ fn rs_first_non_finite(x: Robj) -> Reply<f64> {
 }
 
 #[extendr]
+fn rs_all_missing(x: Robj) -> Reply<bool> {
+    Ok(slice::<f64>(&x)?.chunks(1024).all(|values| values.iter().fold(true, |all, value| all & value.is_nan())))
+}
+
+#[extendr]
 fn rs_require_memory(bytes: f64, from: &str) -> Reply<()> {
     memory::require(bytes, "the result")
         .map_err(|halt| Failure::Message(format!("{halt} Its size follows from {from}.")))
@@ -25,5 +30,6 @@ fn rs_require_memory(bytes: f64, from: &str) -> Reply<()> {
 extendr_module! {
     mod checks;
     fn rs_first_non_finite;
+    fn rs_all_missing;
     fn rs_require_memory;
 }

@@ -69,17 +69,24 @@ pub fn random_key(x: &Robj) -> Reply<u64> {
 }
 
 /// A named R list, such as a method's options.
-pub struct Fields(Vec<(&'static str, Robj)>);
+pub struct Fields {
+    list: List,
+    names: Vec<&'static str>,
+}
 
 impl Fields {
     pub fn new(list: &List) -> Self {
-        Self(list.iter().collect())
+        Self { list: list.clone(), names: list.names().map(Iterator::collect).unwrap_or_default() }
+    }
+
+    pub fn find(&self, name: &str) -> Option<&Robj> {
+        // A slice, since extendr's iterators protect each element in a hash table, which a small job would feel.
+        self.names.iter().position(|&key| key == name).map(|at| &self.list.as_slice()[at])
     }
 
     /// The element called `name`; use [`slice`] or [`matrix`] on it.
     pub fn raw(&self, name: &str) -> Reply<&Robj> {
-        let found = self.0.iter().find(|(key, _)| *key == name).map(|(_, value)| value);
-        found.ok_or_else(|| Failure::Message(format!("Internal error in traitwise: no field `{name}`.")))
+        self.find(name).ok_or_else(|| Failure::Message(format!("Internal error in traitwise: no field `{name}`.")))
     }
 
     /// A scalar: `f64`, `usize`, `bool`, `String`, or an `Option` of one for NULL.
@@ -95,6 +102,8 @@ pub fn allocate<T: Element>(dim: &[usize]) -> Reply<Robj> {
     let len: f64 = dim.iter().map(|&extent| extent as f64).product();
     numeric::memory::require(len * size_of::<T>() as f64, "the result")?;
     let mut x = Robj::alloc_vector(T::sexptype(), len as usize);
+    let out = slice_mut::<T>(&mut x)?;
+    numeric::memory::prefer_huge_pages(out.as_mut_ptr().cast(), size_of_val(out));
     if dim.len() > 1 {
         x.set_attrib(sym!(dim), dim.iter().map(|&extent| extent as i32).collect_robj())?;
     }

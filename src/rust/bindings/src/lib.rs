@@ -19,6 +19,9 @@ mod viprs;
 
 use extendr_api::prelude::*;
 
+#[global_allocator]
+static ALLOCATOR: numeric::memory::HugePages = numeric::memory::HugePages;
+
 extendr_module! {
     mod traitwise;
     use checks;

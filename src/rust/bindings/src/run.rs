@@ -31,6 +31,10 @@ pub fn call_r(function: impl Into<Robj>, arguments: &[Robj]) -> std::result::Res
 /// Below about this many nanoseconds of work, waking the pool costs more than it saves.
 const POOL_PAYS_ABOVE: f64 = 300e3;
 
+pub fn thread_count() -> Reply<usize> {
+    Ok(call_r(sym!(thread_count), &[])?.as_integer().unwrap_or(1) as usize)
+}
+
 /// Runs `job` with threads, a progress bar titled `label`, and Ctrl-C.
 ///
 /// `work` is a rough guess of its nanoseconds on one core. The job must not touch R: convert its
@@ -40,8 +44,7 @@ pub fn run<T: Send, E: Into<Failure> + Send>(
     work: f64,
     job: impl FnOnce(&Progress) -> std::result::Result<T, E> + Send,
 ) -> Reply<T> {
-    let threads =
-        if work < POOL_PAYS_ABOVE { 1 } else { call_r(sym!(thread_count), &[])?.as_integer().unwrap_or(1) as usize };
+    let threads = if work < POOL_PAYS_ABOVE { 1 } else { thread_count()? };
     run_on_r_thread(label, |progress| parallel::install(threads, progress, || job(progress)))
 }
 

@@ -42,7 +42,6 @@ impl<'a> Source<'a> {
             Self::Store(store) => {
                 let band = store.band(variants);
                 let mut values = memory::zeros(band.entries(), "a part of the LD")?;
-                memory::prefer_huge_pages(&mut values);
                 // The caller's progress counts parts, not their chunks.
                 store.fill(variants, &band, Values::Single(&mut values), &Progress::default())?;
                 Ok(Part::Read { band, values })

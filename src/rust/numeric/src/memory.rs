@@ -1,6 +1,7 @@
 //! Refusing a job that cannot fit, because a failed allocation would abort the process.
 
 use crate::Halt;
+use std::alloc::{self, GlobalAlloc, Layout};
 use std::path::Path;
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
@@ -25,26 +26,54 @@ pub fn zeros<T: bytemuck::Zeroable>(len: usize, what: &'static str) -> Result<Ve
     bytemuck::allocation::try_zeroed_vec(len).map_err(|()| Halt::OutOfMemory { what, bytes })
 }
 
-/// Asks for huge pages under memory that is about to be filled: one page fault in place of 512.
-pub fn prefer_huge_pages<T>(memory: &mut [T]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let start = (memory.as_ptr() as usize).next_multiple_of(HUGE_PAGE);
-    let end = (memory.as_ptr() as usize + size_of_val(memory)) / HUGE_PAGE * HUGE_PAGE;
-    if start < end {
-        // SAFETY: the range lies inside `memory`, and this advice leaves its contents alone.
-        #[cfg(target_os = "linux")]
-        unsafe {
-            libc::madvise(start as *mut libc::c_void, end - start, libc::MADV_HUGEPAGE);
-        }
+/// From this size a block holds a whole huge page wherever it starts. NumPy draws the line here too.
+#[cfg(target_os = "linux")]
+const HUGE_PAGES_FROM: usize = 4 << 20;
+
+/// Asks for huge pages under a large block that is about to be filled: one page fault in place of 512.
+#[inline]
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub fn prefer_huge_pages(block: *mut u8, bytes: usize) -> *mut u8 {
+    #[cfg(target_os = "linux")]
+    if bytes >= HUGE_PAGES_FROM && !block.is_null() {
+        const HUGE_PAGE: usize = 2 << 20;
+        let (start, end) = (block.addr().next_multiple_of(HUGE_PAGE), (block.addr() + bytes) / HUGE_PAGE * HUGE_PAGE);
+        // SAFETY: this advice leaves the contents of any memory alone.
+        unsafe { libc::madvise(block.with_addr(start).cast(), end - start, libc::MADV_HUGEPAGE) };
+    }
+    block
+}
+
+/// The system's allocator, with [`prefer_huge_pages`].
+pub struct HugePages;
+
+// SAFETY, of all: the system's allocator does the work.
+unsafe impl GlobalAlloc for HugePages {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        prefer_huge_pages(unsafe { alloc::System.alloc(layout) }, layout.size())
+    }
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        prefer_huge_pages(unsafe { alloc::System.alloc_zeroed(layout) }, layout.size())
+    }
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
+        unsafe { alloc::System.realloc(block, layout, bytes) }
+    }
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        unsafe { alloc::System.dealloc(block, layout) }
     }
 }
 
 /// Catches `ulimit -v` and strict overcommit; the block is never touched.
 fn can_map(bytes: f64) -> bool {
-    let mut probe = Vec::<u8>::new();
-    let reserved = probe.try_reserve_exact(bytes as usize).is_ok();
-    std::hint::black_box(&probe);
-    reserved
+    let Ok(layout) = Layout::from_size_align(bytes as usize, 1) else { return false };
+    // SAFETY: the size is above 0, and the block is freed as it was allocated. Advice on pages would be wasted here.
+    unsafe {
+        let probe = std::hint::black_box(alloc::System.alloc(layout));
+        if !probe.is_null() {
+            alloc::System.dealloc(probe, layout);
+        }
+        !probe.is_null()
+    }
 }
 
 /// The machine's memory, or the container's or cluster job's share of it.

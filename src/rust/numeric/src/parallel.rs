@@ -4,19 +4,25 @@
 //! parallel inside [`install`] and sequential anywhere else. Their results come in index order:
 //! with blocks of a fixed size, summed in that order, no result depends on the thread count.
 
+use crate::Halt;
 use crate::progress::{POLL_INTERVAL, Progress};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::ops::Range;
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// The pool, and the process whose threads it holds.
-static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
+/// A pool, and the process whose threads it holds.
+type PoolSlot = Mutex<Option<(u32, Arc<ThreadPool>)>>;
+
+static POOL: PoolSlot = Mutex::new(None);
+/// For [`Ahead`], so that the jobs that are wanted now never queue behind those.
+static AHEAD_POOL: PoolSlot = Mutex::new(None);
 
 /// `None` if the system refuses more threads.
-fn pool(threads: usize) -> Option<Arc<ThreadPool>> {
-    let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+fn pool(slot: &PoolSlot, threads: usize) -> Option<Arc<ThreadPool>> {
+    let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
     let process = std::process::id();
     if slot.as_ref().is_some_and(|(owner, _)| *owner != process) {
         // The parent's threads do not exist here, and dropping the pool would signal them.
@@ -36,7 +42,7 @@ pub fn available_cores() -> usize {
 
 /// Runs `job` on `threads` threads, while the calling thread serves the watcher of `progress`.
 pub fn install<T: Send>(threads: usize, progress: &Progress, job: impl FnOnce() -> T + Send) -> T {
-    let Some(pool) = (threads > 1).then(|| pool(threads)).flatten() else { return job() };
+    let Some(pool) = (threads > 1).then(|| pool(&POOL, threads)).flatten() else { return job() };
     let (sender, receiver) = channel();
     pool.in_place_scope(|scope| {
         scope.spawn(move |_| drop(sender.send(job())));
@@ -55,14 +61,49 @@ pub fn install<T: Send>(threads: usize, progress: &Progress, job: impl FnOnce() 
 pub fn abandonable<T: Send + 'static>(
     progress: &Progress,
     job: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, crate::Halt> {
+) -> Result<T, Halt> {
     let (sender, receiver) = channel();
     std::thread::spawn(move || drop(sender.send(job())));
+    Ok(wait_for(&receiver, progress)?.expect("an abandonable job has panicked"))
+}
+
+/// `None` if the sender has ended without a result.
+fn wait_for<T>(receiver: &Receiver<T>, progress: &Progress) -> Result<Option<T>, Halt> {
     loop {
         match receiver.recv_timeout(POLL_INTERVAL) {
             Err(RecvTimeoutError::Timeout) => progress.check()?,
-            finished => return Ok(finished.expect("an abandonable job has panicked")),
+            finished => return Ok(finished.ok()),
         }
+    }
+}
+
+/// A job that runs while its caller does other work. Dropping this cancels it.
+pub struct Ahead<T> {
+    receiver: Receiver<T>,
+    progress: Arc<Progress>,
+    process: u32,
+}
+
+impl<T: Send + 'static> Ahead<T> {
+    /// The caller is one of the `threads`, so with one there is no job.
+    pub fn start(threads: usize, job: impl FnOnce(&Progress) -> T + Send + 'static) -> Option<Self> {
+        let pool = (threads > 1).then(|| pool(&AHEAD_POOL, threads - 1))??;
+        let ((sender, receiver), progress) = (channel(), Arc::<Progress>::default());
+        let shared = Arc::clone(&progress);
+        // Rayon aborts the process if a spawned job panics.
+        pool.spawn(move || drop(catch_unwind(AssertUnwindSafe(|| drop(sender.send(job(&shared)))))));
+        Some(Self { receiver, progress, process: std::process::id() })
+    }
+
+    /// `None` if the job has panicked, or was left behind by a fork.
+    pub fn finish(self, progress: &Progress) -> Result<Option<T>, Halt> {
+        if self.process == std::process::id() { wait_for(&self.receiver, progress) } else { Ok(None) }
+    }
+}
+
+impl<T> Drop for Ahead<T> {
+    fn drop(&mut self) {
+        self.progress.cancel();
     }
 }
 
@@ -113,7 +154,6 @@ pub fn blocks(len: usize, size: usize) -> impl Iterator<Item = Range<usize>> + C
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Halt;
 
     #[test]
     fn results_keep_their_order_at_any_thread_count() {
@@ -137,6 +177,16 @@ mod tests {
         assert_eq!(abandonable(&Progress::default(), || 7), Ok(7));
         let (_keeps_it_waiting, never) = channel::<()>();
         assert_eq!(abandonable(&Progress::watched(|_, _| false), move || never.recv()), Err(Halt::Cancelled));
+    }
+
+    #[test]
+    fn a_job_ahead_gives_its_result_or_none_and_stops_when_dropped() {
+        let finished = |job: fn(&Progress) -> u8| Ahead::start(2, job).unwrap().finish(&Progress::default());
+        assert_eq!(finished(|_| panic!("ahead")), Ok(None));
+        // The pool has one thread, which the next job gets only once this one has stopped.
+        drop(Ahead::start(2, |progress| while progress.check().is_ok() {}));
+        assert_eq!(finished(|_| 7), Ok(Some(7)));
+        assert!(Ahead::start(1, |_| 7).is_none());
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Restating a study's rows for the effect alleles of a reference. No sign is guessed, and every row
 //! is kept or has a reason.
 
-use crate::alleles::{Alleles, MISSING, UNSEEN, complement, is_palindromic};
+use crate::alleles::{Alleles, MISSING, UNSEEN, complement, is_palindromic, swap_of};
 use crate::table::{BLOCK, Index, Key, NO_SITE, Table};
 use numeric::{Halt, Progress, parallel};
 
@@ -144,9 +144,16 @@ fn match_rows(
     let mut hits = vec![u32::MAX; sites.len()];
     parallel::try_map(fates.chunks_mut(BLOCK).zip(hits.chunks_mut(BLOCK)).enumerate(), |(block, (fates, hits))| {
         index.heads(&sites[block * BLOCK..][..hits.len()], hits);
+        // Each gene of an eQTL file repeats the variant.
+        let mut last = None;
         for (row, (fate, hit)) in (block * BLOCK..).zip(fates.iter_mut().zip(hits)) {
             if study.has_effect(row) {
-                *fate = fit(study.table.alleles[row], index.rows_from(*hit), reference.table, alleles, own_reference);
+                let variant = (*hit, study.table.alleles[row]);
+                *fate = match last {
+                    Some((known, fate)) if known == variant => fate,
+                    _ => fit(variant.1, index.rows_from(*hit), reference.table, alleles, own_reference),
+                };
+                last = Some((variant, *fate));
             } else {
                 *hit = u32::MAX;
             }
@@ -168,7 +175,27 @@ impl Study<'_> {
     }
 }
 
+#[inline(always)]
 fn fit(
+    pair: [u32; 2],
+    candidates: impl Iterator<Item = usize> + Clone,
+    reference: &Table,
+    alleles: &Alleles,
+    own_reference: bool,
+) -> Result<Match, Reason> {
+    // Most sites have one variant, with these alleles in an order that no branch could predict.
+    let mut rows = candidates.clone();
+    if let (Some(row), None) = (rows.next(), rows.next()) {
+        let known = reference.alleles[row];
+        let (stands, swapped) = (pair == known, pair == swap_of(known));
+        if (stands ^ swapped) & !known.contains(&MISSING) {
+            return Ok(Match { reference: row as u32, swapped, flipped: false });
+        }
+    }
+    fit_any(pair, candidates, reference, alleles, own_reference)
+}
+
+fn fit_any(
     pair: [u32; 2],
     candidates: impl Iterator<Item = usize> + Clone,
     reference: &Table,
@@ -320,6 +347,11 @@ fn order_and_deduplicate(
     for &end in &ends[..reference_rows] {
         let (rows, before) = (&mut order[start..end as usize], kept.len());
         start = end as usize;
+        if rows.is_sorted_by(|a, b| trait_of(a) < trait_of(b)) {
+            rows.iter().for_each(|&row| kept.push(row));
+            variants += usize::from(!rows.is_empty());
+            continue;
+        }
         rows.sort_by_key(trait_of);
         for repeats in rows.chunk_by(|a, b| trait_of(a) == trait_of(b)) {
             let effect = |&row: &u32| {

@@ -1,43 +1,135 @@
-//! Long columns as matrices. A value whose row is NA is left out.
+//! The long columns of aligned studies as matrices. `studies` is a list with the `rows` of each, as `align_studies()`
+//! describes them.
 
 use super::fields::to_numbers;
-use crate::convert::{allocate, slice, slice_mut};
+use super::strings::Texts;
+use crate::convert::{Element, Fields, allocate, slice, slice_mut, to_vector};
 use crate::run::Reply;
 use extendr_api::prelude::*;
+use variants::ranks::Ranks;
 
-/// Each value with its row and column, counted from 0.
-fn cells<'a>(values: &'a Robj, rows: &'a Robj, columns: &'a Robj) -> Reply<impl Iterator<Item = (f64, usize, usize)>> {
-    let cells = slice::<f64>(values)?.iter().zip(slice::<i32>(rows)?).zip(slice::<i32>(columns)?);
-    Ok(cells.filter(|((_, row), _)| **row > 0).map(|((&x, &row), &column)| (x, row as usize - 1, column as usize - 1)))
-}
-
+// The distinct `keys` of a list of vectors of whole numbers, in order, and `with_ranks`, those of all their elements.
+// The vectors are all integers or all doubles.
 #[extendr]
-fn rs_spread(values: Robj, rows: Robj, columns: Robj, row_names: Robj, column_names: Robj) -> Reply<Robj> {
-    let height = row_names.len();
-    let mut matrix = allocate::<f64>(&[height, column_names.len()])?;
-    matrix.set_attrib(sym!(dimnames), list!(row_names, column_names))?;
-    let out = slice_mut(&mut matrix)?;
-    out.fill(f64::na());
-    cells(&values, &rows, &columns)?.for_each(|(x, row, column)| out[column * height + row] = x);
-    Ok(matrix)
-}
-
-// Of the values that are not NA in each of `count` columns.
-#[extendr]
-fn rs_group_medians(values: Robj, rows: Robj, columns: Robj, count: usize) -> Reply<Robj> {
-    let mut groups = vec![Vec::new(); count];
-    cells(&values, &rows, &columns)?.filter(|cell| !cell.0.is_nan()).for_each(|(x, _, column)| groups[column].push(x));
-    to_numbers(groups.iter_mut().map(|group| match group.len() {
-        0 => f64::NAN,
-        len => {
-            [(len - 1) / 2, len / 2].map(|i| *group.select_nth_unstable_by(i, f64::total_cmp).1).iter().sum::<f64>()
-                / 2.0
+fn rs_rank_keys(parts: List, with_ranks: bool) -> Reply {
+    fn rank<T: Element>(parts: &[Robj], with_ranks: bool, to: impl Fn(T) -> i64 + Copy, from: fn(i64) -> T) -> Reply {
+        let parts = parts.iter().map(slice::<T>).collect::<Reply<Vec<_>>>()?;
+        let found = Ranks::new(parts.iter().copied().flatten().copied().map(to));
+        let ranked = if with_ranks { &parts[..] } else { &[] };
+        let mut ranks = allocate::<i32>(&[ranked.iter().map(|part| part.len()).sum()])?;
+        let mut rest = slice_mut::<i32>(&mut ranks)?;
+        for &part in ranked {
+            let out = rest.split_off_mut(..part.len()).unwrap_or_default();
+            out.iter_mut().zip(part).for_each(|(rank, &key)| *rank = found.of(to(key)));
         }
+        Ok(list!(keys = to_vector(&Vec::from_iter(found.distinct.into_iter().map(from)))?, ranks = ranks))
+    }
+    match parts.as_slice() {
+        parts if parts.iter().any(Robj::is_real) => rank(parts, with_ranks, |key: f64| key as i64, |key| key as f64),
+        parts => rank::<i32>(parts, with_ranks, i64::from, |key| key as i32),
+    }
+}
+
+// Each study's `rows` at its own places among `chosen`. R takes several times as long over each short column.
+#[extendr]
+fn rs_choose_rows(studies: List, chosen: List) -> Reply {
+    fn gathered<T: Element>(column: &Robj, places: &[i32]) -> Reply<Robj> {
+        let (values, mut x) = (slice::<T>(column)?, allocate::<T>(&[places.len()])?);
+        slice_mut(&mut x)?.iter_mut().zip(places).for_each(|(out, &place)| *out = values[place as usize - 1]);
+        Ok(x)
+    }
+    let cut = |(rows, places): (&Robj, &Robj)| {
+        let (rows, places) = (List::try_from(rows)?, slice::<i32>(places)?);
+        let columns = rows.as_slice().iter().map(|column| match column.rtype() {
+            Rtype::Null => Ok(column.clone()),
+            Rtype::Strings => Ok(Texts::new(column)?.at(places.iter().map(|&place| place as usize - 1))),
+            Rtype::Doubles => gathered::<f64>(column, places),
+            _ => gathered::<i32>(column, places),
+        });
+        let mut cut = List::from_values(columns.collect::<Reply<Vec<_>>>()?);
+        cut.set_attrib(names_symbol(), rows.get_attrib(names_symbol()).unwrap_or_default())?;
+        Ok(cut)
+    };
+    Ok(List::from_values(studies.as_slice().iter().zip(chosen.as_slice()).map(cut).collect::<Reply<Vec<_>>>()?))
+}
+
+/// The column of each of the studies' rows, from 0. `widths` gives each study one for each trait, or one for all.
+fn columns(studies: &[Fields], widths: &Robj) -> Reply<Vec<u32>> {
+    let (mut columns, mut before) = (Vec::new(), 0);
+    for (study, &width) in studies.iter().zip(slice::<i32>(widths)?) {
+        columns.extend(slice::<i32>(study.raw("trait")?)?.iter().map(|&own| (before + own.min(width) - 1) as u32));
+        before += width;
+    }
+    Ok(columns)
+}
+
+fn each_study(studies: &List) -> Reply<Vec<Fields>> {
+    studies.as_slice().iter().map(|study| Ok(Fields::new(&List::try_from(study)?))).collect()
+}
+
+// How many rows each column has.
+#[extendr]
+fn rs_column_sizes(studies: List, widths: Robj) -> Reply<Robj> {
+    let mut sizes = vec![0; slice::<i32>(&widths)?.iter().sum::<i32>() as usize];
+    let columns = columns(&each_study(&studies)?, &widths)?;
+    columns.chunk_by(|a, b| a == b).for_each(|run| sizes[run[0] as usize] += run.len() as i32);
+    to_vector(&sizes)
+}
+
+// A matrix with these `dimnames` for each of `fields`. Each of the studies' rows has its place in `rows`, or NA to be
+// left out, and each of their columns has its place in `places`.
+#[extendr]
+fn rs_spread(studies: List, widths: Robj, fields: Vec<String>, rows: Robj, places: Robj, dimnames: List) -> Reply {
+    let (studies, rows, places) = (each_study(&studies)?, slice::<i32>(&rows)?, slice::<i32>(&places)?);
+    let (columns, shape) = (columns(&studies, &widths)?, [dimnames.elt(0)?.len(), dimnames.elt(1)?.len()]);
+    let spread = |field: &str| {
+        let mut matrix = allocate::<f64>(&shape)?;
+        matrix.set_attrib(sym!(dimnames), &dimnames)?;
+        let (out, mut before) = (slice_mut(&mut matrix)?, 0);
+        out.fill(f64::na());
+        for study in &studies {
+            let values = study.find(field).map_or(Ok(&[][..]), slice::<f64>)?;
+            for ((&x, &row), &column) in values.iter().zip(&rows[before..]).zip(&columns[before..]) {
+                if row > 0 {
+                    out[(places[column as usize] as usize - 1) * shape[0] + row as usize - 1] = x;
+                }
+            }
+            before += study.raw("trait")?.len();
+        }
+        Ok(matrix)
+    };
+    let (mut matrices, mut empty) = (Vec::<Robj>::new(), None::<Robj>);
+    for field in &fields {
+        // The fields that no study has share one matrix.
+        let is_absent = studies.iter().all(|study| study.find(field).is_none());
+        matrices.push(empty.clone().filter(|_| is_absent).map_or_else(|| spread(field), Reply::Ok)?);
+        empty = empty.or_else(|| matrices.last().filter(|_| is_absent).cloned());
+    }
+    Ok(List::from_values(matrices))
+}
+
+// Of the values that are not NA.
+#[extendr]
+fn rs_column_medians(x: Robj) -> Reply<Robj> {
+    let mut known = Vec::new();
+    to_numbers(slice::<f64>(&x)?.chunks(x.nrows().max(1)).map(|column| {
+        // Most studies have one size throughout, or none.
+        if column.iter().fold(true, |same, value| same & (value.to_bits() == column[0].to_bits())) {
+            return column[0];
+        }
+        known.clear();
+        known.extend(column.iter().filter(|value| !value.is_nan()));
+        let Some(last) = known.len().checked_sub(1) else { return f64::NAN };
+        let middle = [last / 2, last.div_ceil(2)].map(|i| *known.select_nth_unstable_by(i, f64::total_cmp).1);
+        (middle[0] + middle[1]) / 2.0
     }))
 }
 
 extendr_module! {
     mod effects;
+    fn rs_rank_keys;
+    fn rs_choose_rows;
+    fn rs_column_sizes;
     fn rs_spread;
-    fn rs_group_medians;
+    fn rs_column_medians;
 }

@@ -4,7 +4,7 @@ use super::strings::{Texts, to_texts};
 use crate::convert::{slice, to_positions, to_vector};
 use crate::run::Reply;
 use extendr_api::prelude::*;
-use variants::{fields, rounding};
+use variants::{fields, rounding, spellings};
 
 /// With R's NA for NaN.
 pub fn to_numbers(values: impl IntoIterator<Item = f64>) -> Reply<Robj> {
@@ -15,24 +15,35 @@ pub fn to_numbers(values: impl IntoIterator<Item = f64>) -> Reply<Robj> {
 #[extendr]
 fn rs_distinct_texts(x: Robj) -> Reply<Robj> {
     let mut firsts = Vec::new();
-    let mut count = 0;
-    let classes = Texts::new(&x)?.classified(|_| {
-        count += 1;
-        count
-    });
-    for (row, class) in classes.enumerate() {
-        if class > firsts.len() {
+    for (row, class) in Texts::new(&x)?.numbered().enumerate() {
+        if class as usize == firsts.len() {
             firsts.push(row);
         }
     }
     Ok(to_positions(&firsts))
 }
 
+// `x` in the standard spelling of a `kind` of text. It is not copied if it has that already.
+#[extendr]
+fn rs_respell(x: Robj, kind: &str) -> Reply<Robj> {
+    let respell = match kind {
+        "header" => |name: &[u8]| Some(spellings::header_key(name)),
+        "chromosome" => spellings::chromosome_name,
+        _ => spellings::upper,
+    };
+    Ok(Texts::new(&x)?.respelled(respell).unwrap_or(x))
+}
+
 // The rows whose id is a list or a mark for none, and what each becomes.
 #[extendr]
 fn rs_irregular_ids(ids: Robj) -> Reply {
+    // Each gene of an eQTL file repeats the id.
+    let mut last = (&[][..], None);
     let changes = Texts::new(&ids)?.iter().enumerate().filter_map(|(row, id)| {
-        let first = fields::first_id(id?);
+        if !std::ptr::eq(id?, last.0) {
+            last = (id?, fields::first_id(id?));
+        }
+        let first = last.1;
         (first.map(<[u8]>::len) != id.map(<[u8]>::len)).then_some((row, first))
     });
     let (rows, ids): (Vec<_>, Vec<_>) = changes.unzip();
@@ -99,6 +110,7 @@ fn rs_marked_rows(x: Robj, marks: Robj) -> Reply<Robj> {
 extendr_module! {
     mod fields;
     fn rs_distinct_texts;
+    fn rs_respell;
     fn rs_irregular_ids;
     fn rs_split_ids;
     fn rs_parse_numbers;

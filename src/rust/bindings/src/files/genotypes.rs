@@ -111,7 +111,6 @@ fn counts<T: Element + Send + Sync>(
         let mut counts = allocate::<T>(&[samples.map_or(source.samples(), <[usize]>::len), variants.len()])?;
         counts.set_attrib(sym!(dimnames), names)?;
         let out = slice_mut(&mut counts)?;
-        numeric::memory::prefer_huge_pages(out);
         run("Reading genotypes", out.len() as f64 + cost * variants.len() as f64, |progress| {
             describe::counts(source, (samples, variants), values, out, progress)
         })?;

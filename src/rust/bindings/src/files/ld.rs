@@ -12,7 +12,7 @@ use extendr_api::prelude::*;
 use genotypes::{Selection, correlate};
 use ld::cut::Cut;
 use ld::{Band, Block, Ld, Sparse, Values, check, import};
-use numeric::{Progress, memory};
+use numeric::Progress;
 
 /// Borrows, with no copy, the storage that `ld_storage()` or `check_ld()` gives in R.
 pub struct LdInput<'a> {
@@ -23,7 +23,7 @@ pub struct LdInput<'a> {
 impl<'a> LdInput<'a> {
     pub fn new(storage: &'a Robj) -> Reply<Self> {
         let (storage, mut blocks) = (Fields::new(&List::try_from(storage)?), Vec::<Block>::new());
-        for block in storage.raw("blocks").ok().map(List::try_from).transpose()?.iter().flat_map(List::values) {
+        for block in storage.find("blocks").map(List::try_from).transpose()?.iter().flat_map(List::values) {
             let first = blocks.last().map_or(0, |last| last.first + last.size);
             // SAFETY: the list that is borrowed for 'a keeps its elements alive.
             let values = unsafe { &*std::ptr::from_ref(slice::<f64>(&block)?) };
@@ -69,14 +69,10 @@ pub fn filled<T: Send, E: Into<Failure> + Send>(
     let out = if let Some(labels) = labels {
         values = allocate::<f64>(&[band.size(); 2])?;
         values.set_attrib(sym!(dimnames), list!(labels, labels))?;
-        let out = slice_mut(&mut values)?;
-        memory::prefer_huge_pages(out);
-        Values::Double(out)
+        Values::Double(slice_mut(&mut values)?)
     } else {
         values = allocate::<i32>(&[band.entries()])?;
-        let out = slice_mut::<i32>(&mut values)?;
-        memory::prefer_huge_pages(out);
-        Values::Single(cast_slice_mut(out))
+        Values::Single(cast_slice_mut(slice_mut::<i32>(&mut values)?))
     };
     let result = run("LD", cost * band.entries() as f64, |progress| job(out, progress))?;
     if labels.is_some() {
@@ -99,8 +95,8 @@ pub fn sparse_storage(sparse: &Sparse) -> Reply {
 fn rs_ld_compute(source: Robj, variants: Robj, swapped: Robj, samples: Robj, shape: List) -> Reply {
     let (panel, variants, swapped, shape) =
         (Panel::new(&source)?, indices(&variants)?, flags(&swapped)?, Fields::new(&shape));
-    let (samples, labels) = (optional(&samples, indices)?, shape.raw("labels").ok());
-    let groups = shape.raw("groups").ok().map(indices).transpose()?;
+    let (samples, labels) = (optional(&samples, indices)?, shape.find("labels"));
+    let groups = shape.find("groups").map(indices).transpose()?;
     let band = match &groups {
         Some(groups) => Band::covering(groups),
         None if labels.is_some() => Band::dense(variants.len()),

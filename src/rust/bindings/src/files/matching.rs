@@ -49,7 +49,8 @@ fn share(share: Option<Share>) -> Robj {
     share.map(|share| Robj::from([share.count as i32, share.of as i32])).unwrap_or_default()
 }
 
-// The `source` of a panel gives the reference's frequencies, unless it is NULL. Reasons count from 1.
+// The `source` of a panel gives the reference's frequencies, unless it is NULL. Reasons count from 1, as do the kept
+// rows' `traits`, in order of their first appearance in the study.
 #[extendr]
 fn rs_harmonize(study: List, reference: List, source: Robj, settings: List) -> Reply {
     let (study, reference, settings) = (Fields::new(&study), Fields::new(&reference), Fields::new(&settings));
@@ -68,16 +69,13 @@ fn rs_harmonize(study: List, reference: List, source: Robj, settings: List) -> R
     };
     let mut coder = Coder::default();
     let (study_table, reference_table) = (coder.table(&study)?, coder.table(&reference)?);
-    let traits = study.raw("trait").ok().map(|traits| {
-        let mut numbers = 0..;
-        Ok::<Vec<u32>, Failure>(Texts::new(traits)?.classified(|_| numbers.next().unwrap_or_default()).collect())
-    });
+    let traits = study.find("trait").map(|traits| Ok::<Vec<u32>, Failure>(Texts::new(traits)?.numbered().collect()));
     let (traits, repeats) = (traits.transpose()?, settings.get("repeats")?);
-    let listed = reference.raw("effect_allele_frequency").ok().map(slice::<f64>).transpose()?;
+    let listed = reference.find("effect_allele_frequency").map(slice::<f64>).transpose()?;
     let study = Study {
         table: &study_table,
         beta: slice(study.raw("beta")?)?,
-        standard_error: study.raw("standard_error").ok().map(slice).transpose()?,
+        standard_error: study.find("standard_error").map(slice).transpose()?,
         frequency: slice(study.raw("effect_allele_frequency")?)?,
         traits: traits.as_deref(),
     };
@@ -85,9 +83,7 @@ fn rs_harmonize(study: List, reference: List, source: Robj, settings: List) -> R
     memory::require(48.0 * rows, "matching the variants")?;
     let matched = |frequency: &(dyn Fn(usize) -> f64 + Sync), work| {
         let reference = Reference { table: &reference_table, repeats, frequency };
-        run("Harmonising", 15.0 * rows + work, |progress| {
-            harmonize(study, reference, &coder.alleles, options, progress)
-        })
+        run("Harmonising", 8.0 * rows + work, |progress| harmonize(study, reference, &coder.alleles, options, progress))
     };
     let result = match optional(&source, Panel::new)? {
         None => matched(&|row| listed.map_or(f64::NAN, |listed| listed[row]), 0.0)?,
@@ -111,9 +107,11 @@ fn rs_harmonize(study: List, reference: List, source: Robj, settings: List) -> R
         dropped[drops] = (row, fate.err().map_or(0, |reason| reason as i32 + 1));
         drops += usize::from(fate.is_err());
     }
+    let kept_traits = traits.map(|traits| integers(result.kept.iter().map(|&row| traits[row as usize] as i32 + 1)));
     Ok(list!(
         source_row = integers(result.kept.iter().map(|&row| row as i32 + 1))?,
         reference_row = reference_rows,
+        traits = kept_traits.transpose()?.unwrap_or_default(),
         swapped = to_vector(&swapped[..swaps])?,
         flipped = flipped,
         dropped_row = integers(dropped[..drops].iter().map(|&(row, _)| row))?,
@@ -150,10 +148,10 @@ fn rs_assign_regions(regions: List, chromosomes: Robj, positions: Robj) -> Reply
     integers(assign(&regions, sites).into_iter().map(|region| region.map_or(NA, |region| region as i32 + 1)))
 }
 
-// `values[rows]`, with `total - value` at the `swapped` places. R would copy those twice.
+// `values[rows]`, with `total - value` at the `swapped` places. R would take several times as long.
 #[extendr]
-fn rs_restated_rows(values: Robj, rows: Robj, swapped: Robj, total: f64) -> Reply<Robj> {
-    let (values, rows) = (slice::<f64>(&values)?, slice::<i32>(&rows)?);
+fn rs_restated_rows(values: Robj, rows: Robj, swapped: Robj, total: Robj) -> Reply<Robj> {
+    let (values, rows, total) = (slice::<f64>(&values)?, slice::<i32>(&rows)?, slice::<f64>(&total)?[0]);
     let mut restated = allocate::<f64>(&[rows.len()])?;
     let out = slice_mut::<f64>(&mut restated)?;
     out.iter_mut().zip(rows).for_each(|(out, &row)| *out = values[row as usize - 1]);

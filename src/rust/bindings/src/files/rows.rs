@@ -2,12 +2,11 @@
 
 use super::disk::path;
 use super::strings::{Texts, TextsBuilder, to_native_texts};
-use crate::convert::{Fields, allocate, indices, optional, slice, slice_mut, to_positions};
-use crate::run::{Failure, Reply, run};
-use compressed::index::Index;
+use crate::convert::{Element, Fields, allocate, indices, optional, slice, slice_mut, to_positions};
+use crate::run::{Failure, Reply, run, thread_count};
 use extendr_api::prelude::*;
 use std::collections::BTreeSet;
-use variants::rows::{self, Column, Dialect, Filter, Kind, NO_TEXT, Piece, Region, Request, Site};
+use variants::rows::{self, Column, Dialect, Filter, IndexedFile, Kind, NO_TEXT, Piece, Region, Request, Site};
 
 /// Nanoseconds to inflate a byte of a file.
 const INFLATING: f64 = 5.0;
@@ -39,10 +38,10 @@ fn rs_head_lines(file: Robj, count: usize) -> Reply {
 
 #[extendr]
 fn rs_open_index(file: Robj, index: Robj) -> Reply {
-    let index = rows::open_index(&path(&file)?, &path(&index)?)?;
-    let (names, columns) = index.names().zip(index.columns()).ok_or(rows::Error::ForeignIndex)?;
+    let file = IndexedFile::open(&path(&file)?, &path(&index)?)?;
+    let (names, columns) = file.index().names().zip(file.index().columns()).ok_or(rows::Error::ForeignIndex)?;
     let (names, columns) = (to_native_texts(&names), to_positions(&columns));
-    Ok(list!(chromosomes = names, columns = columns, pointer = ExternalPtr::new(index)))
+    Ok(list!(chromosomes = names, columns = columns, pointer = ExternalPtr::new(file)))
 }
 
 // An index's pointer does not survive being saved or sent to a worker.
@@ -51,20 +50,17 @@ fn rs_index_is_open(pointer: Robj) -> bool {
     open_index(&pointer).is_ok()
 }
 
-fn open_index(pointer: &Robj) -> Reply<&Index> {
-    Ok(<&ExternalPtr<Index>>::try_from(pointer)?.try_addr()?)
+fn open_index(pointer: &Robj) -> Reply<&IndexedFile> {
+    Ok(<&ExternalPtr<IndexedFile>>::try_from(pointer)?.try_addr()?)
 }
 
 fn texts(x: &Robj) -> Reply<Vec<&[u8]>> {
     Ok(Texts::new(x)?.iter().flatten().collect())
 }
 
-// The `columns` of the rows in `regions` and of `traits`, each of which may be NULL, and the `chromosomes` that were
-// seen. `table` is made by `open_sumstats()`.
-#[extendr]
-fn rs_read_rows(table: List, pointer: Robj, regions: Robj, traits: Robj) -> Reply {
-    let table = Fields::new(&table);
-    let regions = optional(&regions, |regions| Ok(Fields::new(&List::try_from(regions)?)))?;
+/// `regions` and `traits` may be NULL.
+fn request(table: &Fields, regions: &Robj, traits: &Robj) -> Reply<Request> {
+    let regions = optional(regions, |regions| Ok(Fields::new(&List::try_from(regions)?)))?;
     let byte = |name| Ok::<_, Failure>(table.get::<String>(name)?.bytes().next().unwrap_or_default());
     let (fields, in_id) = (indices(table.raw("site")?)?, slice::<i32>(table.raw("site_in_id")?)?);
     let site = |i: usize| if in_id[i] == 0 { Site::Field(fields[i]) } else { Site::Id(fields[i]) };
@@ -75,7 +71,7 @@ fn rs_read_rows(table: List, pointer: Robj, regions: Robj, traits: Robj) -> Repl
         filter =
             filter.in_regions(regions.map(|(chromosome, (&start, &end))| Region { chromosome, start, end }).collect());
     }
-    if let Some(traits) = optional(&traits, texts)? {
+    if let Some(traits) = optional(traits, texts)? {
         filter = filter.of_traits(table.get::<usize>("trait")? - 1, traits);
     }
     let kinds =
@@ -85,15 +81,32 @@ fn rs_read_rows(table: List, pointer: Robj, regions: Robj, traits: Robj) -> Repl
         decimal_mark: byte("dec")?,
         line_end: byte("line_end")?,
         fields: table.get("fields")?,
-        missing: texts(table.raw("missing")?)?,
+        missing: texts(table.raw("missing")?)?.into_iter().map(<[u8]>::to_vec).collect(),
     };
-    let request = Request { dialect, columns: indices(table.raw("select")?)?.into_iter().zip(kinds).collect(), filter };
-    let (file, index, skip) = (path(table.raw("file")?)?, optional(&pointer, open_index)?, table.get("skip")?);
-    let pieces = run("Reading", INFLATING * file.metadata()?.len() as f64, |progress| match index {
-        Some(index) => rows::query(&file, index, &request, progress),
-        None => rows::stream(&file, skip, &request, progress),
+    Ok(Request { dialect, columns: indices(table.raw("select")?)?.into_iter().zip(kinds).collect(), filter })
+}
+
+// The `columns` of the rows in `regions` and of `traits`, and the `chromosomes` that were seen. `table` is made by
+// `open_sumstats()`. An indexed file begins at once to read the `next_regions`, unless those are NULL.
+#[extendr]
+fn rs_read_rows(table: List, pointer: Robj, regions: Robj, traits: Robj, next_regions: Robj) -> Reply {
+    let table = Fields::new(&table);
+    let wanted = request(&table, &regions, &traits)?;
+    let (file, indexed, skip) = (path(table.raw("file")?)?, optional(&pointer, open_index)?, table.get("skip")?);
+    let has_begun = indexed.is_some_and(|indexed| indexed.is_expecting(&wanted));
+    let work = if has_begun { 0.0 } else { INFLATING * file.metadata()?.len() as f64 };
+    let pieces = run("Reading", work, |progress| match indexed {
+        Some(indexed) => indexed.read(&wanted, progress),
+        None => rows::stream(&file, skip, &wanted, progress),
     })?;
-    let columns = request.columns.iter().enumerate().map(|(column, &(_, kind))| joined(&pieces, column, kind));
+    if let Some(indexed) = indexed.filter(|_| !next_regions.is_null()) {
+        indexed.expect(request(&table, &next_regions, &traits)?, thread_count()?);
+    }
+    let columns = wanted
+        .columns
+        .iter()
+        .enumerate()
+        .map(|(column, &(field, kind))| joined(&pieces, column, kind, wanted.filter.has_positions_in(field)));
     let seen: BTreeSet<_> = pieces.iter().flat_map(|piece| &piece.chromosomes).map(Vec::as_slice).collect();
     Ok(list!(
         columns = List::from_values(columns.collect::<Reply<Vec<_>>>()?),
@@ -102,7 +115,7 @@ fn rs_read_rows(table: List, pointer: Robj, regions: Robj, traits: Robj) -> Repl
 }
 
 /// One column of all pieces. As from fread, numbers come as text if there is anything else among them.
-fn joined(pieces: &[Piece], column: usize, kind: Kind) -> Reply<Robj> {
+fn joined(pieces: &[Piece], column: usize, kind: Kind, whole: bool) -> Reply<Robj> {
     let parts = || pieces.iter().map(|piece| &piece.columns[column]);
     let rows = pieces.iter().map(|piece| piece.rows).sum();
     let numbers = parts().map(|part| match part {
@@ -110,13 +123,12 @@ fn joined(pieces: &[Piece], column: usize, kind: Kind) -> Reply<Robj> {
         _ => None,
     });
     if let (Kind::Numbers, Some(numbers)) = (kind, numbers.collect::<Option<Vec<_>>>()) {
-        let (mut x, na) = (allocate::<f64>(&[rows])?, f64::na());
-        let mut rest = slice_mut::<f64>(&mut x)?;
-        for values in numbers {
-            let out = rest.split_off_mut(..values.len()).unwrap_or_default();
-            out.iter_mut().zip(values).for_each(|(out, &value)| *out = if value.is_nan() { na } else { value });
-        }
-        return Ok(x);
+        let na = f64::na();
+        return if whole {
+            joined_numbers(&numbers, rows, |value| if value.is_nan() { i32::MIN } else { value as i32 })
+        } else {
+            joined_numbers(&numbers, rows, |value| if value.is_nan() { na } else { value })
+        };
     }
     let mut x = TextsBuilder::new(rows);
     for part in parts() {
@@ -143,6 +155,16 @@ fn joined(pieces: &[Piece], column: usize, kind: Kind) -> Reply<Robj> {
         }
     }
     Ok(x.finish())
+}
+
+fn joined_numbers<T: Element>(parts: &[&Vec<f64>], rows: usize, convert: impl Fn(f64) -> T) -> Reply<Robj> {
+    let mut x = allocate::<T>(&[rows])?;
+    let mut rest = slice_mut::<T>(&mut x)?;
+    for &values in parts {
+        let out = rest.split_off_mut(..values.len()).unwrap_or_default();
+        out.iter_mut().zip(values).for_each(|(out, &value)| *out = convert(value));
+    }
+    Ok(x)
 }
 
 extendr_module! {

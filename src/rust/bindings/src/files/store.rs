@@ -36,7 +36,7 @@ pub enum LdSource<'a> {
 impl<'a> LdSource<'a> {
     pub fn new(storage: &'a Robj) -> Reply<Self> {
         let fields = Fields::new(&List::try_from(storage)?);
-        Ok(match fields.raw("path").ok().map(path).transpose()? {
+        Ok(match fields.find("path").map(path).transpose()? {
             Some(path) => Self::Store(fields, path),
             None => Self::Memory(LdInput::new(storage)?),
         })
@@ -60,7 +60,7 @@ fn rs_ld_write(file: Robj, storage: Robj, variants: List, layout: usize, bits: u
             Failure::Message(format!("The variants' `{name}` is not valid text. Convert it with `iconv()`."))
         })
     };
-    let frequencies = variants.raw("effect_allele_frequency").ok().map(slice::<f64>).transpose()?;
+    let frequencies = variants.find("effect_allele_frequency").map(slice::<f64>).transpose()?;
     let description = Description {
         layout: Layout::ALL[layout],
         precision: precision(bits)?,

@@ -21,8 +21,8 @@ const UTF8: c_int = 1;
 
 /// Distinct strings lie all over R's heap, so those of later rows are fetched early.
 const FETCHED_AHEAD: usize = 16;
-/// About where a string's length and first bytes lie. A wrong guess would only cost time.
-const STRING_LENGTH_AT: usize = 32;
+/// About where a short string ends, a cache line past its header. A wrong guess would only cost time.
+const STRING_END_AT: usize = 63;
 /// Slots for the strings that were last classified; far more than a genome has chromosomes or common alleles.
 const RECENT: usize = 1024;
 
@@ -57,11 +57,16 @@ impl<'a> Texts<'a> {
 
     /// `None` is NA.
     pub fn iter(self) -> impl ExactSizeIterator<Item = Option<&'a [u8]>> {
+        let mut last = (std::ptr::null_mut(), None);
         self.0.iter().enumerate().map(move |(row, &string)| {
             if let Some(&coming) = self.0.get(row + FETCHED_AHEAD) {
-                numeric::simd::prefetch_address(coming.addr() + STRING_LENGTH_AT);
+                numeric::simd::prefetch_address(coming.addr());
+                numeric::simd::prefetch_address(coming.addr() + STRING_END_AT);
             }
-            Self::bytes(string)
+            if string != last.0 {
+                last = (string, Self::bytes(string));
+            }
+            last.1
         })
     }
 
@@ -74,11 +79,61 @@ impl<'a> Texts<'a> {
     /// `classify(text)` for each element, called once for each distinct one, in order of appearance.
     pub fn classified<T: Copy>(self, mut classify: impl FnMut(Option<&'a [u8]>) -> T) -> impl Iterator<Item = T> {
         let mut seen = HashMap::<SEXP, T>::default();
-        let mut recent = [None; RECENT];
-        self.0.iter().map(move |&string| match &mut recent[string as usize / 8 % RECENT] {
+        let mut recent = vec![None; RECENT.min(self.0.len().next_power_of_two())];
+        let mask = recent.len() - 1;
+        self.0.iter().map(move |&string| match &mut recent[(string.addr() / 8) & mask] {
             Some((known, class)) if *known == string => *class,
-            slot => slot.insert((string, *seen.entry(string).or_insert_with(|| classify(Self::bytes(string))))).1,
+            slot => Self::look_up(&mut seen, slot, string, &mut classify),
         })
+    }
+
+    /// Each element's number among the distinct ones, in order of appearance.
+    pub fn numbered(self) -> impl Iterator<Item = u32> {
+        let mut numbers = 0..;
+        self.classified(move |_| numbers.next().unwrap_or_default())
+    }
+
+    #[cold]
+    fn look_up<T: Copy>(
+        seen: &mut HashMap<SEXP, T>,
+        slot: &mut Option<(SEXP, T)>,
+        string: SEXP,
+        classify: &mut impl FnMut(Option<&'a [u8]>) -> T,
+    ) -> T {
+        slot.insert((string, *seen.entry(string).or_insert_with(|| classify(Self::bytes(string))))).1
+    }
+
+    /// A vector of some of the elements.
+    pub fn at(self, rows: impl ExactSizeIterator<Item = usize>) -> Robj {
+        let mut x = TextsBuilder::new(rows.len());
+        rows.for_each(|row| x.repeat(Made(self.0[row])));
+        x.finish()
+    }
+
+    /// With `respell(text)` for each text, which is called once for each distinct one; `None` if that changes none.
+    pub fn respelled(self, respell: impl Fn(&[u8]) -> Option<Vec<u8>>) -> Option<Robj> {
+        let mut changes = Vec::new();
+        let classes = self.classified(|text| {
+            let new = text.and_then(&respell);
+            changes.push((new.as_deref() != text).then_some(new));
+        });
+        classes.for_each(drop);
+        if changes.iter().all(Option::is_none) {
+            return None;
+        }
+        let (mut x, mut made) = (TextsBuilder::new(self.0.len()), Vec::new());
+        for (class, &string) in self.numbered().zip(self.0) {
+            match (made.get(class as usize), &changes[class as usize]) {
+                (Some(&earlier), _) => x.repeat(earlier),
+                (None, Some(new)) => made.push(x.push(new.as_deref())),
+                // It keeps its encoding.
+                (None, None) => {
+                    made.push(Made(string));
+                    x.repeat(Made(string));
+                }
+            }
+        }
+        Some(x.finish())
     }
 }
 

@@ -58,8 +58,8 @@ pub enum Source<'a> {
 
 impl<'a> SourceInput<'a> {
     pub fn new(source: &'a Fields) -> Reply<Self> {
-        let genotypes = source.raw("genotypes").ok().map(|list| GenotypeInput::new(&List::try_from(list)?));
-        Ok(Self { ld: source.raw("storage").ok().map(LdInput::new).transpose()?, genotypes: genotypes.transpose()? })
+        let genotypes = source.find("genotypes").map(|list| GenotypeInput::new(&List::try_from(list)?));
+        Ok(Self { ld: source.find("storage").map(LdInput::new).transpose()?, genotypes: genotypes.transpose()? })
     }
 
     pub fn view(&self) -> Reply<Source<'_>> {

@@ -24,7 +24,6 @@ impl Counts {
             return Ok(None);
         }
         let Ok(mut values) = memory::zeros::<u8>(people * variants, "the genotypes") else { return Ok(None) };
-        memory::prefer_huge_pages(&mut values);
         let exact =
             try_map_with(values.chunks_mut(BLOCK * people).enumerate(), Vec::new, |scratch, (block, values)| {
                 let mut exact = true;

@@ -2,11 +2,12 @@
 
 use super::lines::Dialect;
 use foldhash::HashMap;
+use std::hash::{Hash, Hasher};
 
 /// The code of a missing text.
 pub const NO_TEXT: u32 = u32::MAX;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Numbers,
     Texts,
@@ -43,17 +44,47 @@ pub enum Column {
 }
 
 pub struct Builder<'a> {
-    dialect: &'a Dialect<'a>,
+    dialect: &'a Dialect,
     column: Column,
-    codes: HashMap<&'a [u8], u32>,
+    codes: HashMap<Key<'a>, u32>,
+    /// The length of the longest mark for a missing value, which most numbers exceed.
+    longest_mark: usize,
     /// Sorted tables repeat most fields from row to row.
     last: Option<&'a [u8]>,
 }
 
-/// Quicker than a call of `memcmp` on short texts, and on ids, which differ at their ends.
+/// Quicker than a call of `memcmp` on short texts: it compares the two ends, which then cover all.
 #[inline(always)]
 pub fn same(a: &[u8], b: &[u8]) -> bool {
-    a.len() == b.len() && a.iter().rev().zip(b.iter().rev()).all(|(a, b)| a == b)
+    fn ends<const N: usize>(text: &[u8]) -> Option<(&[u8; N], &[u8; N])> {
+        text.first_chunk().zip(text.last_chunk())
+    }
+    a.len() == b.len()
+        && match a.len() {
+            0 | 1 => a.first() == b.first(),
+            2..4 => ends::<2>(a) == ends::<2>(b),
+            4..8 => ends::<4>(a) == ends::<4>(b),
+            8..=16 => ends::<8>(a) == ends::<8>(b),
+            _ => a == b,
+        }
+}
+
+/// A text as the key of a hash table, compared by [`same`].
+#[derive(Eq)]
+struct Key<'a>(&'a [u8]);
+
+impl PartialEq for Key<'_> {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        same(self.0, other.0)
+    }
+}
+
+impl Hash for Key<'_> {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(self.0);
+    }
 }
 
 impl<'a> Builder<'a> {
@@ -62,13 +93,15 @@ impl<'a> Builder<'a> {
             Kind::Numbers => Column::Numbers { values: Vec::new(), others: Vec::new() },
             Kind::Texts => Column::Texts(Texts::default()),
         };
-        Self { dialect, column, codes: HashMap::default(), last: None }
+        let longest_mark = dialect.missing.iter().map(Vec::len).max().unwrap_or(0);
+        Self { dialect, column, codes: HashMap::default(), longest_mark, last: None }
     }
 
     #[inline]
     pub fn push(&mut self, field: &'a [u8]) {
         let repeats = self.last.is_some_and(|last| same(last, field));
-        let is_missing = || self.dialect.missing.iter().any(|mark| same(mark, field));
+        let is_missing =
+            || field.len() <= self.longest_mark && self.dialect.missing.iter().any(|mark| same(mark, field));
         self.last = Some(field);
         match &mut self.column {
             Column::Numbers { values, .. } if repeats => values.push(values[values.len() - 1]),
@@ -83,8 +116,11 @@ impl<'a> Builder<'a> {
             }
             Column::Texts(texts) if repeats => texts.codes.push(texts.codes[texts.codes.len() - 1]),
             Column::Texts(texts) => {
-                let code =
-                    *self.codes.entry(field).or_insert_with(|| if is_missing() { NO_TEXT } else { texts.add(field) });
+                let code = self.codes.get(&Key(field)).copied().unwrap_or_else(|| {
+                    let code = if is_missing() { NO_TEXT } else { texts.add(field) };
+                    self.codes.insert(Key(field), code);
+                    code
+                });
                 texts.codes.push(code);
             }
         }

@@ -1,12 +1,14 @@
 //! Which rows are wanted.
 
 use super::Error;
+use super::columns::same;
 use super::lines::{Dialect, Fields};
 use crate::fields::{first_id, number, split_id};
+use crate::spellings::chromosome_name;
 use foldhash::{HashMap, HashSet};
 
 /// Where a row gives its chromosome or its position.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Site {
     Field(usize),
     /// In an id such as `chr1_123_A_G`.
@@ -21,22 +23,16 @@ pub struct Region<'a> {
 }
 
 /// For each chromosome, starts and ends that are in order and apart.
-type Spans = HashMap<Vec<u8>, Vec<(i32, i32)>>;
+type Spans = HashMap<Option<Vec<u8>>, Vec<(i32, i32)>>;
 
-pub struct Filter<'a> {
+#[derive(PartialEq)]
+pub struct Filter {
     site: [Site; 2],
     spans: Option<Spans>,
-    traits: Option<(usize, HashSet<&'a [u8]>)>,
+    traits: Option<(usize, HashSet<Vec<u8>>)>,
 }
 
-/// `chr01`, `1.0` and `1` are one chromosome, and `x` and `X` another.
-fn chromosome_key(name: &[u8]) -> Vec<u8> {
-    let name = name.to_ascii_uppercase();
-    let name = name.strip_prefix(b"CHR").unwrap_or(&name);
-    whole_number(name).map_or_else(|| name.to_vec(), |number| number.to_string().into_bytes())
-}
-
-impl<'a> Filter<'a> {
+impl Filter {
     /// Keeps every row. `site` has the places of the chromosome and of the position.
     pub fn new(site: [Site; 2]) -> Self {
         Self { site, spans: None, traits: None }
@@ -46,7 +42,7 @@ impl<'a> Filter<'a> {
         let mut all = Spans::default();
         regions.sort_by_key(|region| region.start);
         for region in regions {
-            let spans = all.entry(chromosome_key(region.chromosome)).or_default();
+            let spans = all.entry(chromosome_name(region.chromosome)).or_default();
             match spans.last_mut() {
                 Some((_, end)) if region.start <= *end => *end = region.end.max(*end),
                 _ => spans.push((region.start, region.end)),
@@ -55,30 +51,43 @@ impl<'a> Filter<'a> {
         Self { spans: Some(all), ..self }
     }
 
-    pub fn of_traits(self, field: usize, traits: impl IntoIterator<Item = &'a [u8]>) -> Self {
-        Self { traits: Some((field, traits.into_iter().collect())), ..self }
+    pub fn of_traits<'a>(self, field: usize, traits: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        Self { traits: Some((field, traits.into_iter().map(<[u8]>::to_vec).collect())), ..self }
+    }
+
+    /// If so, that field is a whole number below 2^31, or missing, on every row that is kept.
+    pub fn has_positions_in(&self, field: usize) -> bool {
+        self.site[1] == Site::Field(field)
     }
 
     pub(super) fn spans(&self, chromosome: &[u8]) -> &[(i32, i32)] {
-        self.spans.as_ref().and_then(|all| all.get(&chromosome_key(chromosome))).map_or(&[], Vec::as_slice)
+        self.spans.as_ref().and_then(|all| all.get(&chromosome_name(chromosome))).map_or(&[], Vec::as_slice)
     }
 }
 
 /// A filter at work on one piece of text.
 pub struct Sieve<'a> {
-    filter: &'a Filter<'a>,
-    missing: &'a [&'a [u8]],
+    filter: &'a Filter,
+    missing: &'a [Vec<u8>],
     /// How many of a line's fields decide.
     deciding: usize,
     seen: HashMap<&'a [u8], &'a [(i32, i32)]>,
     last: (&'a [u8], &'a [(i32, i32)]),
+    last_position: (&'a [u8], Option<i32>),
 }
 
 impl<'a> Sieve<'a> {
     pub fn new(filter: &'a Filter, dialect: &'a Dialect) -> Self {
         let sites = filter.site.iter().map(|&(Site::Field(field) | Site::Id(field))| field);
         let deciding = sites.chain(filter.traits.as_ref().map(|&(field, _)| field)).max().map_or(0, |last| last + 1);
-        Self { filter, missing: &dialect.missing, deciding, seen: HashMap::default(), last: (&[], &[]) }
+        Self {
+            filter,
+            missing: &dialect.missing,
+            deciding,
+            seen: HashMap::default(),
+            last: (&[], &[]),
+            last_position: (&[], None),
+        }
     }
 
     #[inline]
@@ -94,10 +103,18 @@ impl<'a> Sieve<'a> {
         };
         let position = match position {
             Site::Id(_) => placed.as_ref().map(|id| id.position),
+            Site::Field(field) if same(fields[field], self.last_position.0) => self.last_position.1,
             Site::Field(field) => match whole_number(fields[field]) {
-                None if number(fields[field]).is_some_and(f64::is_nan) || self.missing.contains(&fields[field]) => None,
+                None if number(fields[field]).is_some_and(f64::is_nan)
+                    || self.missing.iter().any(|mark| mark == fields[field]) =>
+                {
+                    None
+                }
                 None => return Err(Error::Position(line.shown())),
-                position => position,
+                position => {
+                    self.last_position = (fields[field], position);
+                    position
+                }
             },
         };
         let chromosome = match chromosome {
@@ -105,7 +122,7 @@ impl<'a> Sieve<'a> {
             Site::Id(_) => placed.map(|id| id.chromosome),
         };
         let (Some(chromosome), Some(position)) = (chromosome, position) else { return Ok(anywhere && has_trait()) };
-        if !super::columns::same(chromosome, self.last.0) {
+        if !same(chromosome, self.last.0) {
             self.last = (chromosome, *self.seen.entry(chromosome).or_insert_with(|| self.filter.spans(chromosome)));
         }
         let spans = self.last.1;

@@ -11,7 +11,8 @@ const LONGEST_LINE: usize = 64 << 20;
 /// The most of a line that a message shows.
 const SHOWN: usize = 80;
 
-pub struct Dialect<'a> {
+#[derive(PartialEq)]
+pub struct Dialect {
     /// A run of spaces is one separator.
     pub separator: u8,
     pub decimal_mark: u8,
@@ -19,7 +20,7 @@ pub struct Dialect<'a> {
     /// On each line. A last, empty one may follow.
     pub fields: usize,
     /// The spellings of a missing value.
-    pub missing: Vec<&'a [u8]>,
+    pub missing: Vec<Vec<u8>>,
 }
 
 pub struct Head {
@@ -118,6 +119,9 @@ impl<'a> Fields<'a> {
     /// The first `count` fields. If those should be all, it is checked that they are.
     #[inline]
     pub fn up_to(&mut self, count: usize) -> Result<&[&'a [u8]], Error> {
+        if self.found.len() < count && self.separator != b' ' {
+            self.split_plain(count);
+        }
         while self.found.len() < count {
             let Some(field) = self.next() else { return Err(self.miscounted()) };
             self.found.push(field);
@@ -126,6 +130,30 @@ impl<'a> Fields<'a> {
             return Err(self.miscounted());
         }
         Ok(&self.found)
+    }
+
+    /// Takes the fields that end at a separator, up to `count` or to the first word with a space, a quote or the like.
+    /// Testing each word once for all its separators spares a branch on each field's length.
+    #[inline(always)]
+    fn split_plain(&mut self, count: usize) {
+        let Some(rest) = self.rest else { return };
+        let mut start = 0;
+        'words: for (index, &word) in rest.as_chunks::<8>().0.iter().enumerate() {
+            let word = u64::from_le_bytes(word);
+            let mut separators = bytes_below(word ^ (ONES * u64::from(self.separator)), 1);
+            if bytes_below(word, b'"' + 1) & !separators != 0 {
+                break;
+            }
+            while separators != 0 {
+                let end = 8 * index + separators.trailing_zeros() as usize / 8;
+                self.found.push(&rest[start..end]);
+                (start, separators) = (end + 1, separators & (separators - 1));
+                if self.found.len() == count {
+                    break 'words;
+                }
+            }
+        }
+        self.rest = Some(&rest[start..]);
     }
 
     #[inline(always)]
@@ -161,14 +189,21 @@ impl<'a> Fields<'a> {
     }
 }
 
+/// A 1 in each byte.
+const ONES: u64 = u64::MAX / 255;
+
+/// The top bit of each byte of `word` that is below `limit`, which is at most 128.
+#[inline(always)]
+fn bytes_below(word: u64, limit: u8) -> u64 {
+    !(((word & (ONES * 0x7f)) + ONES * u64::from(0x80 - limit)) | word) & (ONES << 7)
+}
+
 /// Where `byte` first is, or the length. Fields are too short to repay a call of `memchr`, so this tests a word at once.
 #[inline(always)]
 fn find_near(byte: u8, text: &[u8]) -> usize {
-    const ONES: u64 = u64::MAX / 255;
     let (words, tail) = text.as_chunks::<8>();
     for (index, &word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(word) ^ (ONES * u64::from(byte));
-        let zeros = word.wrapping_sub(ONES) & !word & (ONES << 7);
+        let zeros = bytes_below(u64::from_le_bytes(word) ^ (ONES * u64::from(byte)), 1);
         if zeros != 0 {
             return 8 * index + zeros.trailing_zeros() as usize / 8;
         }

@@ -2,12 +2,14 @@
 //!
 //! The header and the separator are known already. With an index only the regions' blocks are read.
 
+mod ahead;
 mod columns;
 mod filter;
 mod lines;
 #[cfg(test)]
 mod tests;
 
+pub use ahead::IndexedFile;
 pub use columns::{Column, Kind, NO_TEXT, Texts};
 pub use filter::{Filter, Region, Site};
 pub use lines::{Dialect, Head, head};
@@ -48,11 +50,12 @@ pub enum Error {
     Halt(#[from] Halt),
 }
 
-pub struct Request<'a> {
-    pub dialect: Dialect<'a>,
+#[derive(PartialEq)]
+pub struct Request {
+    pub dialect: Dialect,
     /// The fields to keep, from 0.
     pub columns: Vec<(usize, Kind)>,
-    pub filter: Filter<'a>,
+    pub filter: Filter,
 }
 
 /// Some consecutive rows of the result.
@@ -72,7 +75,7 @@ pub fn stream(path: &Path, skip: usize, request: &Request, progress: &Progress) 
 }
 
 /// Reads an index, and checks that it ends where the file does, as one of an earlier file would not.
-pub fn open_index(path: &Path, index: &Path) -> Result<Index, Error> {
+fn open_index(path: &Path, index: &Path) -> Result<Index, Error> {
     let index = Index::read(index)?;
     let end = index.end()?.ok_or(Error::ForeignIndex)?;
     let (size, mut at_end) = (path.metadata()?.len(), true);
@@ -84,7 +87,7 @@ pub fn open_index(path: &Path, index: &Path) -> Result<Index, Error> {
 }
 
 /// Reads the parts of the file that `index` gives for the request's regions.
-pub fn query(path: &Path, index: &Index, request: &Request, progress: &Progress) -> Result<Vec<Piece>, Error> {
+fn query(path: &Path, index: &Index, request: &Request, progress: &Progress) -> Result<Vec<Piece>, Error> {
     let names = index.names().unwrap_or_default().into_iter().enumerate();
     let regions = names.flat_map(|(chromosome, name)| {
         // The index may have been made from a BED file's start, which is one less.
@@ -104,7 +107,7 @@ pub fn query(path: &Path, index: &Index, request: &Request, progress: &Progress)
 }
 
 struct Reading<'a> {
-    request: &'a Request<'a>,
+    request: &'a Request,
     lines: Joiner,
     pieces: Vec<Piece>,
     /// Fields, over all readings of the request.

@@ -1,12 +1,12 @@
 use super::*;
 use proptest::prelude::*;
 
-fn request<'a>(separator: u8, filter: Filter<'a>) -> Request<'a> {
-    let dialect = Dialect { separator, decimal_mark: b'.', line_end: b'\n', fields: 4, missing: vec![b"NA"] };
+fn request(separator: u8, filter: Filter) -> Request {
+    let dialect = Dialect { separator, decimal_mark: b'.', line_end: b'\n', fields: 4, missing: vec![b"NA".to_vec()] };
     Request { dialect, columns: vec![(2, Kind::Texts), (3, Kind::Numbers)], filter }
 }
 
-fn everywhere() -> Filter<'static> {
+fn everywhere() -> Filter {
     Filter::new([Site::Field(0), Site::Field(1)])
 }
 
@@ -45,6 +45,14 @@ proptest! {
         let expected = rows.iter().filter(|row| row.0 == 2 && inside(row.1) && row.2 < 2);
         let expected: Vec<_> = expected.map(|row| (format!("g, {}", row.2), row.3)).collect();
         prop_assert_eq!(read(text.as_bytes(), batch, &request(separator.as_bytes()[0], filter)).unwrap(), expected);
+    }
+
+    #[test]
+    fn texts_are_the_same_only_if_every_byte_is(text in prop::collection::vec(any::<u8>(), 1..24), at: prop::sample::Index) {
+        let mut changed = text.clone();
+        prop_assert!(columns::same(&text, &changed) && !columns::same(&text, &changed[1..]));
+        changed[at.index(text.len())] ^= 1;
+        prop_assert!(!columns::same(&text, &changed));
     }
 
     #[test]
