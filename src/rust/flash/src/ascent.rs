@@ -189,10 +189,28 @@ impl<'a> Ascent<'a> {
     }
 
     /// What `factor` would add to the residuals' error sums, as it stands.
-    pub fn added_errors(&self, factor: Factor, noise: &Noise) -> Result<Vec<f64>, Error> {
-        let (factors, mut sums) = (&mut [factor], vec![0.0; self.residuals.model.size[self.last]]);
-        let conditional = Conditional::new(self.residuals, factors, 0..1, self.last, noise)?;
-        conditional.visit(self.residuals, factors, noise, &mut sums, |_, _, _| Ok(()))?;
+    pub fn added_errors(&self, factor: &Factor, noise: &Noise) -> Result<Vec<f64>, Error> {
+        let conditional = Conditional::new(self.residuals, std::slice::from_ref(factor), 0..1, self.last, noise)?;
+        self.errors_under(&conditional, factor.clone(), noise)
+    }
+
+    /// What the error sums gain without `factor`, which is held: its means are added back, and its variances go.
+    pub fn errors_of_removal(&self, factor: &Factor, noise: &Noise) -> Result<Vec<f64>, Error> {
+        let conditional = Conditional::new(self.residuals, std::slice::from_ref(factor), 0..1, self.last, noise)?;
+        let as_it_is = self.errors_under(&conditional, factor.clone(), noise)?;
+        let mut certain = factor.clone();
+        certain.sides.iter_mut().for_each(|side| side.variance.fill(0.0));
+        let conditional = conditional.with_variances_of(self.residuals, std::slice::from_ref(&certain), noise)?;
+        let mut added = self.errors_under(&conditional, certain.clone(), noise)?;
+        simd::axpy(-1.0, &as_it_is, &mut added);
+        certain.sides[self.last].mean.iter_mut().for_each(|mean| *mean = -*mean);
+        simd::axpy(1.0, &self.errors_under(&conditional, certain, noise)?, &mut added);
+        Ok(added)
+    }
+
+    fn errors_under(&self, conditional: &Conditional, factor: Factor, noise: &Noise) -> Result<Vec<f64>, Error> {
+        let mut sums = vec![0.0; self.residuals.model.size[self.last]];
+        conditional.visit(self.residuals, &mut [factor], noise, &mut sums, |_, _, _| Ok(()))?;
         Ok(sums)
     }
 

@@ -51,6 +51,22 @@ impl Conditional {
         dim: usize,
         noise: &Noise,
     ) -> Result<Self, Halt> {
+        Self::with_projections(None, residuals, factors, members, dim, noise)
+    }
+
+    /// For `factors` that differ from its own only in their variances, which spares a pass over the data.
+    pub fn with_variances_of(self, residuals: &Residuals, factors: &[Factor], noise: &Noise) -> Result<Self, Halt> {
+        Self::with_projections(Some(self.projections), residuals, factors, self.members, self.dim, noise)
+    }
+
+    fn with_projections(
+        known: Option<Array2<f64>>,
+        residuals: &Residuals,
+        factors: &[Factor],
+        members: Range<usize>,
+        dim: usize,
+        noise: &Noise,
+    ) -> Result<Self, Halt> {
         let (len, count) = (residuals.model.size[1 - dim], members.len());
         let other = |k: usize| &factors[members.start + k].sides[1 - dim];
         let correlation = residuals.model.correlation_along(1 - dim);
@@ -70,7 +86,7 @@ impl Conditional {
         };
         let weighted = weighted.as_ref().unwrap_or(&means);
         let rest: Vec<&Factor> = factors[..members.start].iter().chain(&factors[members.end..]).collect();
-        let projections = residuals.project(dim, &rest, noise, weighted.view())?;
+        let projections = known.map_or_else(|| residuals.project(dim, &rest, noise, weighted.view()), Ok)?;
         let grams = if noise.is_weighted(residuals.model) {
             let pairs: Vec<(usize, usize)> = (0..count).flat_map(|k| (0..=k).map(move |m| (k, m))).collect();
             let products = columns(len, pairs.len(), |pair, out| {

@@ -8,7 +8,7 @@ use crate::noise::Noise;
 use crate::residuals::Residuals;
 use crate::update::{External, Updater, separate};
 use crate::{Error, start};
-use numeric::{Halt, Progress, memory, simd};
+use numeric::{Halt, Progress, memory};
 use std::time::Instant;
 
 pub struct Fit<'a> {
@@ -55,7 +55,7 @@ impl<'a> Fit<'a> {
             let mut state = State { factors: vec![Factor::new(means, solvers)], noise: self.noise.lend(self.model) };
             let mut ascent = Ascent::new(&residuals, self.updater, &state.factors, &state.noise)?;
             let factor = &state.factors[0];
-            if !ascent.fit_noise(ascent.added_errors(factor.clone(), &state.noise)?, &mut state.noise) {
+            if !ascent.fit_noise(ascent.added_errors(factor, &state.noise)?, &mut state.noise) {
                 residuals.fit_noise(&[factor], &mut state.noise)?;
             }
             ascent.run(&mut state, limits, self.monitor, &mut report)?;
@@ -113,14 +113,7 @@ impl<'a> Fit<'a> {
         for (position, &k) in chosen.iter().enumerate().filter(|&(_, &k)| !self.factors[k].zero) {
             let (factor, mut noise) = (&self.factors[k], self.noise.clone());
             if from_sums {
-                // Taking a factor out adds its negated means, and takes away what its variances add.
-                let mut certain = factor.clone();
-                certain.sides.iter_mut().for_each(|side| side.variance.fill(0.0));
-                let mut added = ascent.added_errors(certain.clone(), &noise)?;
-                simd::axpy(-1.0, &ascent.added_errors(factor.clone(), &noise)?, &mut added);
-                certain.sides[0].mean.iter_mut().for_each(|mean| *mean = -*mean);
-                simd::axpy(1.0, &ascent.added_errors(certain, &noise)?, &mut added);
-                if !ascent.fit_noise(added, &mut noise) {
+                if !ascent.fit_noise(ascent.errors_of_removal(factor, &noise)?, &mut noise) {
                     Residuals::new(self.model, self.without(k), residuals.progress)?.fit_noise(&[], &mut noise)?;
                 }
             } else {

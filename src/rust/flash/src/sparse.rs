@@ -1,14 +1,16 @@
 //! Data that are mostly zeros. Every pass over them takes time in proportion to the entries that are stored.
 
 use crate::Error;
-use ndarray::{Array2, ArrayView2, ShapeBuilder};
-use numeric::{Halt, Progress, memory, parallel, simd, vectorized};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, ShapeBuilder, Zip};
+use numeric::{Halt, Progress, parallel, simd, vectorized};
 use std::ops::Range;
 
 /// A task has at least this many entries, which pays for handing it to a thread.
 const TASK_ENTRIES: usize = 100_000;
 /// In `Y F` each task has sums for all rows, so there are few.
 const MOST_TASKS: usize = 8;
+/// Factors that share one pass over the entries, and one vector register.
+const GROUP: usize = 4;
 
 /// Compressed columns.
 #[derive(Debug, Clone, Copy)]
@@ -34,25 +36,6 @@ impl<'a> Sparse<'a> {
     fn entries(&self, column: usize) -> (&[i32], &[f64]) {
         let entries = self.starts[column] as usize..self.starts[column + 1] as usize;
         (&self.rows[entries.clone()], &self.values[entries])
-    }
-
-    #[inline(always)]
-    fn column(&self, column: usize) -> impl Iterator<Item = (usize, f64)> {
-        let (rows, values) = self.entries(column);
-        rows.iter().zip(values).map(|(&row, &value)| (row as usize, value))
-    }
-
-    /// In four sums, so that no addition waits for the last.
-    #[inline(always)]
-    fn dot(&self, column: usize, other: &[f64]) -> f64 {
-        let (rows, values) = self.entries(column);
-        let ((rows, last_rows), (values, last_values)) = (rows.as_chunks::<4>(), values.as_chunks::<4>());
-        let mut sums = [0.0; 4];
-        for (rows, values) in rows.iter().zip(values) {
-            sums = std::array::from_fn(|i| sums[i] + values[i] * other[rows[i] as usize]);
-        }
-        let last = last_rows.iter().zip(last_values).map(|(&row, value)| value * other[row as usize]);
-        sums.into_iter().chain(last).sum()
     }
 
     /// The row and column of the stored entry `index`.
@@ -82,52 +65,83 @@ impl<'a> Sparse<'a> {
 
     /// `Y other` for dimension 0, and `Y' other` for dimension 1; column-major.
     pub(crate) fn product(&self, dim: usize, other: ArrayView2<f64>, progress: &Progress) -> Result<Array2<f64>, Halt> {
-        let (width, tasks) = (other.ncols(), self.tasks());
-        let mut product = Array2::zeros((self.size[dim], width).f());
-        if width == 0 {
-            return Ok(product);
-        }
-        memory::require(8.0 * ((tasks.len() + 1) * (self.size[0] + self.size[1]) * width) as f64, "the factors")?;
-        // By rows, so that each entry touches one run of each matrix.
-        let other = other.as_standard_layout();
-        let other = other.as_slice().expect("the layout is standard");
-        let parts = parallel::try_map(tasks, |columns| {
-            let mut sums = vec![0.0; width * if dim == 0 { self.size[0] } else { columns.len() }];
-            progress.check()?;
-            self.accumulate(columns, dim, width, other, &mut sums);
-            Ok::<_, Halt>(sums)
-        })?;
-        let add = |mut total: Vec<f64>, part: Vec<f64>| {
-            if dim == 0 {
-                simd::axpy(1.0, &part, &mut total)
-            } else {
-                total.extend(part)
+        let mut product = Array2::zeros((self.size[dim], other.ncols()).f());
+        let groups = product.axis_chunks_iter_mut(Axis(1), GROUP).zip(other.axis_chunks_iter(Axis(1), GROUP));
+        for (out, other) in groups {
+            match other.ncols() {
+                1 => self.group_product::<1>(dim, other, out, progress)?,
+                _ => self.group_product::<GROUP>(dim, other, out, progress)?,
             }
-            total
-        };
-        let sums = parts.into_iter().reduce(add).expect("there is a task");
-        product.assign(&ArrayView2::from_shape((self.size[dim], width), &sums).expect("every row has its sums"));
+        }
         Ok(product)
     }
 
-    fn accumulate(&self, columns: Range<usize>, dim: usize, width: usize, other: &[f64], sums: &mut [f64]) {
-        vectorized!(for (slot, column) in columns.enumerate() {
-            match (dim, width) {
-                // Sparse factors leave most columns out.
-                (0, 1) if other[column] == 0.0 => {}
-                (0, 1) => {
-                    let weight = other[column];
-                    self.column(column).for_each(|(row, value)| sums[row] += value * weight);
-                }
-                (_, 1) => sums[slot] = self.dot(column, other),
-                _ => {
-                    for (row, value) in self.column(column) {
-                        let (to, from) = if dim == 0 { (row, column) } else { (slot, row) };
-                        let pairs = sums[to * width..][..width].iter_mut().zip(&other[from * width..]);
-                        pairs.for_each(|(sum, other)| *sum += value * other);
-                    }
-                }
-            }
-        });
+    /// For at most `WIDTH` columns, held by rows so that each entry touches one run of each matrix.
+    fn group_product<const WIDTH: usize>(
+        &self,
+        dim: usize,
+        other: ArrayView2<f64>,
+        mut out: ArrayViewMut2<f64>,
+        progress: &Progress,
+    ) -> Result<(), Halt> {
+        let mut by_rows = vec![[0.0; WIDTH]; self.size[1 - dim]];
+        for (k, column) in other.columns().into_iter().enumerate() {
+            Zip::from(&mut by_rows[..]).and(column).for_each(|row, &value| row[k] = value);
+        }
+        let parts = parallel::try_map(self.tasks(), |columns| {
+            progress.check()?;
+            Ok::<_, Halt>(match dim {
+                0 => (0, vectorized!(self.combine(columns, &by_rows))),
+                _ => (columns.start, vectorized!(self.dots(columns, &by_rows))),
+            })
+        })?;
+        for (k, column) in out.columns_mut().into_iter().enumerate() {
+            let column = column.into_slice().expect("the product is column-major");
+            vectorized!(for (first, sums) in &parts {
+                column[*first..].iter_mut().zip(sums).for_each(|(total, sum)| *total += sum[k]);
+            });
+        }
+        Ok(())
     }
+
+    /// The sum of `columns`, each times its `weights`.
+    #[inline(always)]
+    fn combine<const WIDTH: usize>(&self, columns: Range<usize>, weights: &[[f64; WIDTH]]) -> Vec<[f64; WIDTH]> {
+        let mut sums = vec![[0.0; WIDTH]; self.size[0]];
+        // Sparse factors leave most columns out.
+        for column in columns.filter(|&column| weights[column] != [0.0; WIDTH]) {
+            let ((rows, values), weights) = (self.entries(column), weights[column]);
+            for (&row, &value) in rows.iter().zip(values) {
+                // SAFETY: `new` has checked every row.
+                add_scaled(unsafe { sums.get_unchecked_mut(row as usize) }, value, &weights);
+            }
+        }
+        sums
+    }
+
+    /// Each of `columns` times `other`.
+    #[inline(always)]
+    fn dots<const WIDTH: usize>(&self, columns: Range<usize>, other: &[[f64; WIDTH]]) -> Vec<[f64; WIDTH]> {
+        assert_eq!(other.len(), self.size[0]);
+        // SAFETY: `new` has checked every row.
+        let at = |row: i32| unsafe { other.get_unchecked(row as usize) };
+        let mut dots = Vec::with_capacity(columns.len());
+        for column in columns {
+            let (rows, values) = self.entries(column);
+            let ((rows, last_rows), (values, last_values)) = (rows.as_chunks::<4>(), values.as_chunks::<4>());
+            // In four sums, so that no addition waits for the last.
+            let mut sums = [[0.0; WIDTH]; 4];
+            for (rows, values) in rows.iter().zip(values) {
+                (0..4).for_each(|i| add_scaled(&mut sums[i], values[i], at(rows[i])));
+            }
+            last_rows.iter().zip(last_values).for_each(|(&row, &value)| add_scaled(&mut sums[0], value, at(row)));
+            dots.push(std::array::from_fn(|k| (sums[0][k] + sums[1][k]) + (sums[2][k] + sums[3][k])));
+        }
+        dots
+    }
+}
+
+#[inline(always)]
+fn add_scaled<const WIDTH: usize>(sums: &mut [f64; WIDTH], weight: f64, values: &[f64; WIDTH]) {
+    *sums = std::array::from_fn(|k| sums[k] + weight * values[k]);
 }

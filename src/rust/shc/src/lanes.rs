@@ -30,7 +30,7 @@ impl Real for f64 {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub struct Lanes<T>(pub [T; LANES]);
 
 impl<T: Copy + Default> Lanes<T> {
@@ -74,6 +74,12 @@ impl<T: Real> Lanes<T> {
         let fold = |i| (terms[i] + terms[i + 8]) + (terms[i + 4] + terms[i + 12]);
         (fold(0) + fold(2)) + (fold(1) + fold(3))
     }
+}
+
+#[inline(always)]
+pub fn flat_mut(values: &mut [Lanes<f32>]) -> &mut [f32] {
+    // SAFETY: sixteen of these fill the 64 bytes of a `Lanes`, with no padding.
+    unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), values.len() * LANES) }
 }
 
 impl<T> Index<usize> for Lanes<T> {

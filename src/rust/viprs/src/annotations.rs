@@ -37,20 +37,12 @@ impl Annotations<'_> {
 
     /// Writes a column's `rows`, less `centre`, to `values`; 0 for the rows where `used` is.
     pub(crate) fn read(&self, used: &[i32], column: usize, rows: Range<usize>, centre: f64, values: &mut [f64]) {
-        let targets = values.iter_mut().zip(&used[rows.clone()]);
+        let used = &used[rows.clone()];
         match self {
-            Self::Doubles(table) => {
-                let source = table.slice(s![rows, column]).to_slice().expect("a column-major table");
-                vectorized!(for ((value, &used), x) in targets.zip(source) {
-                    *value = if used != 0 { x - centre } else { 0.0 };
-                });
-            }
+            Self::Doubles(table) => read_run(*table, column, rows, used, values, |x| x - centre),
             Self::Integers(table) => {
-                let source = table.slice(s![rows, column]).to_slice().expect("a column-major table");
-                vectorized!(for ((value, &used), &x) in targets.zip(source) {
-                    let x = if x == i32::MIN { f64::NAN } else { f64::from(x) };
-                    *value = if used != 0 { x - centre } else { 0.0 };
-                });
+                let centred = |x| if x == i32::MIN { f64::NAN } else { f64::from(x) - centre };
+                read_run(*table, column, rows, used, values, centred);
             }
         }
     }
@@ -102,4 +94,30 @@ impl Annotations<'_> {
             parallel::map(parallel::blocks(used.len(), ROWS), |rows| self.combine(used, centres, weights, rows));
         [0, 1].map(|set| parts.iter().flat_map(|part| &part[set]).copied().collect())
     }
+}
+
+/// The same rows of the next column are fetched meanwhile: a run is too short for the processor to foresee it.
+#[inline(always)]
+fn read_run<T: Copy>(
+    table: ArrayView2<T>,
+    column: usize,
+    rows: Range<usize>,
+    used: &[i32],
+    values: &mut [f64],
+    convert: impl Fn(T) -> f64,
+) {
+    const CACHE_LINE: usize = 64;
+    const CHUNK: usize = 128;
+    let source = table.slice(s![rows, column]).to_slice().expect("a column-major table");
+    let to_next_column = size_of::<T>() * table.nrows();
+    vectorized!(for ((values, used), source) in
+        values.chunks_mut(CHUNK).zip(used.chunks(CHUNK)).zip(source.chunks(CHUNK))
+    {
+        for offset in (0..CHUNK * size_of::<T>()).step_by(CACHE_LINE) {
+            numeric::simd::prefetch_address(source.as_ptr().addr() + to_next_column + offset);
+        }
+        for ((value, &used), &x) in values.iter_mut().zip(used).zip(source) {
+            *value = if used != 0 { convert(x) } else { 0.0 };
+        }
+    });
 }

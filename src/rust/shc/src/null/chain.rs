@@ -8,7 +8,7 @@ use numeric::with_lanes;
 
 use super::nearest::{first_least, occupy};
 use super::square::Square;
-use crate::lanes::{LANES, Lanes};
+use crate::lanes::{LANES, Lanes, flat_mut};
 use crate::linkage::Merge;
 use crate::options::Linkage;
 
@@ -90,11 +90,9 @@ impl Chain {
     #[inline(always)]
     fn catch_up(&mut self, square: &mut Square, slot: usize) {
         let seen = std::mem::replace(&mut self.seen[slot], self.merges.len() as u32);
-        let (values, stride) = (square.values.as_mut_slice(), square.stride);
-        let (row, column, lane) = (slot * stride, slot / LANES, slot % LANES);
+        let (stride, values) = (square.stride * LANES, flat_mut(&mut square.values));
         for &(cluster, _) in self.made.iter().rev().take_while(|&&(_, merge)| merge > seen) {
-            let cluster = cluster as usize;
-            values[row + cluster / LANES][cluster % LANES] = values[cluster * stride + column][lane];
+            values[slot * stride + cluster as usize] = values[cluster as usize * stride + slot];
         }
     }
 

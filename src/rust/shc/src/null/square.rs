@@ -178,11 +178,14 @@ impl Square {
             for b in 0..if mirror { band.end } else { points.count() } {
                 for a in if mirror { band.start.max(b) } else { band.start }..band.end {
                     let mut block = points.compare(a, b, step);
-                    for (lane, sums) in block.iter_mut().enumerate().take(points.height(a)) {
-                        let row = a * LANES + lane;
-                        let values = finish(self, row, b, *sums);
+                    // All are finished before any is stored, so that what `finish` reads stays in registers.
+                    let rows = &mut block[..points.height(a)];
+                    for (lane, sums) in rows.iter_mut().enumerate() {
+                        let values = finish(self, a * LANES + lane, b, *sums);
                         *sums = if self.squared { values * values } else { values };
-                        self.values[row * stride + b] = *sums;
+                    }
+                    for (row, values) in self.values[a * LANES * stride..].chunks_exact_mut(stride).zip(rows) {
+                        row[b] = *values;
                     }
                     if mirror && b < a {
                         transpose(&mut block);

@@ -9,15 +9,13 @@ use numeric::parallel::{blocks, threads, try_map, try_map_with};
 use numeric::{Halt, Progress, memory, simd, vectorized};
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// The most people in a block of a product.
 const PEOPLE: usize = 8192;
 /// A variant whose sd is below this share of its mean varies only by rounding.
 const CONSTANT_BELOW: f64 = 1e-12;
-/// Genotypes with more entries than this outgrow the cache, and are copied as [`Counts`] after so many products.
+/// Genotypes with more entries than this outgrow the cache, and are copied as [`Counts`] for their products.
 const COUNTED_ABOVE: usize = 1 << 21;
-const COUNTED_AFTER: usize = 2;
 
 pub struct Genotypes<'a> {
     storage: Storage<'a>,
@@ -28,8 +26,7 @@ pub struct Genotypes<'a> {
     centres: Vec<f64>,
     /// Scales each variant, less its centre, to unit length.
     scale: Vec<f64>,
-    /// How many there have been, if [`Counts`] may be made.
-    products: Option<AtomicUsize>,
+    may_count: bool,
     counts: OnceLock<Option<Counts>>,
 }
 
@@ -63,8 +60,8 @@ impl<'a> Genotypes<'a> {
             sums.yty += n * y_mean * y_mean;
             centres.fill(0.0);
         }
-        let (scale, products, counts) = (unit_scale(&sums), None, OnceLock::new());
-        Ok((Self { storage, means, spread_scale, centres, scale, products, counts }, sums))
+        let (scale, may_count, counts) = (unit_scale(&sums), false, OnceLock::new());
+        Ok((Self { storage, means, spread_scale, centres, scale, may_count, counts }, sums))
     }
 
     /// For the correlations alone.
@@ -74,7 +71,7 @@ impl<'a> Genotypes<'a> {
 
     /// Lets a long fit copy hard calls into bytes. That changes the rounding, so its products must come one at a time.
     pub fn for_one_fit(self) -> Self {
-        Self { products: (self.storage.entries() > COUNTED_ABOVE).then(AtomicUsize::default), ..self }
+        Self { may_count: self.storage.entries() > COUNTED_ABOVE, ..self }
     }
 
     fn counts(&self) -> Option<&Counts> {
@@ -115,10 +112,6 @@ impl<'a> Genotypes<'a> {
             values = scatter(&values, kept, whole.dim().0);
         }
         let sum = simd::sum(&values);
-        if self.products.as_ref().is_some_and(|products| products.fetch_add(1, Ordering::Relaxed) == COUNTED_AFTER) {
-            let counts = Counts::new(&whole, progress)?;
-            self.counts.get_or_init(|| counts);
-        }
         for_each_variant(&self.storage, progress, |j, scratch| match self.counts() {
             Some(counts) => self.scale[j] * counts.dot(j, self.centres[j], &values),
             None => self.scale[j] * whole.dot(j, self.centres[j], &values, sum, scratch),
@@ -193,6 +186,10 @@ impl Correlation for Genotypes<'_> {
     }
 
     fn multiply(&self, b: &[f64], progress: &Progress) -> Result<Vec<f64>, Halt> {
+        if self.may_count && self.counts.get().is_none() {
+            let counts = Counts::new(&self.storage.unlimited().0, progress)?;
+            self.counts.get_or_init(|| counts);
+        }
         self.products_with(self.predict(&times(b, &self.scale), progress)?, progress)
     }
 
