@@ -5,7 +5,8 @@
 #' A file ending in `.annot` or `.annot.gz` gives its columns other than CHR, BP, SNP and CM, and PolyFun's A1 and
 #' A2. Files with the same header, such as one per chromosome, are stacked. Their rows are matched to `variants` by id
 #' or else by position, and by the alleles in either order if both sides have them; an absent variant gets 0, with a
-#' warning. A thin file, without SNP or BP, must have one row for each variant. PolyFun's Parquet files are not read.
+#' warning. Thin files, without SNP or BP, must together have one row for each variant. If they are named by chromosome,
+#' as `coding.22.annot.gz` is, they may come in any order. PolyFun's Parquet files are not read.
 #'
 #' Any other path is a BED file. It gives one column of 0 and 1, as do the regions in an element of a list.
 #'
@@ -36,7 +37,7 @@ read_annotations <- function(files, variants = NULL) {
   tables <- lapply(paths, read_annot)
   headers <- lapply(tables, `[[`, "header")
   groups <- split(seq_along(paths), match(headers, headers))
-  stacks <- lapply(groups, function(members) stack_annots(tables[members], paths[members[1]]))
+  stacks <- lapply(groups, function(members) stack_annots(tables[members], paths[members], variants))
   own_rows <- is.null(variants)
   if (own_rows) variants <- Find(Negate(is.null), lapply(stacks, `[[`, "variants"))
   if (own_rows && !all(is_annot)) abort("Regions need `variants`, to say which variants lie in them.")
@@ -72,10 +73,33 @@ read_annot <- function(path) {
        variants = if (any(c("snp", "bp") %in% keys)) variant_columns(sites, length(columns[[1]]), source))
 }
 
-stack_annots <- function(tables, path) {
+stack_annots <- function(tables, paths, variants) {
   values <- lapply(tables, `[[`, "values")
-  list(source = quoted(path), values = if (length(values) == 1) values[[1]] else do.call(Map, c(list(c), values)),
-       variants = if (!is.null(tables[[1]]$variants)) new_table(stack_columns(lapply(tables, `[[`, "variants"))))
+  listed <- if (!is.null(tables[[1]]$variants)) lapply(tables, `[[`, "variants")
+  check_separate_variants(listed, paths, "Read each by itself, and `cbind()` the results.")
+  if (is.null(listed) && length(values) > 1) values <- values[thin_annot_order(values, paths, variants)]
+  list(source = quoted(paths[1]), values = if (length(values) == 1) values[[1]] else do.call(Map, c(list(c), values)),
+       variants = if (!is.null(listed)) new_table(stack_columns(listed)))
+}
+
+# Files that are to be stacked must not be versions of one another. `variants` has the columns that each one lists.
+check_separate_variants <- function(variants, paths, remedy) {
+  firsts <- lapply(variants, lapply, `[`, 1)
+  again <- anyDuplicated(firsts)
+  if (again > 0) {
+    earlier <- Position(function(first) identical(first, firsts[[again]]), firsts)
+    abort(quoted(paths[earlier]), " and ", quoted(paths[again]), " have the same columns and begin with the same ",
+          "variant, so they cannot be stacked. ", remedy)
+  }
+}
+
+# That of the chromosomes of `variants`, if each file is named after one and has its number of rows. A listing of a
+# folder puts 10 before 2.
+thin_annot_order <- function(values, paths, variants) {
+  runs <- rle(as.character(variants$chromosome))
+  at <- match(sub("^(.*[^0-9])?([0-9]+|X|Y)[.]annot.*$", "\\2", basename(paths)), runs$values)
+  is_named <- identical(runs$lengths[at], vapply(values, function(columns) length(columns[[1]]), 0L))
+  if (is_named) order(at) else seq_along(values)
 }
 
 annot_columns <- function(stack, variants) {

@@ -27,16 +27,11 @@ plot.traitwise_ebnm <- function(x, ..., incl_pm = TRUE, incl_cdf = FALSE, subset
   ebnm_plot_priors(fits)
 }
 
-# Beyond this many points, those that coincide on a page of 1000 by 1000 are drawn once.
-ebnm_most_points <- 10000
-
 ebnm_plot_means <- function(fits, subset, remove_abline) {
   points <- function(fit) {
     table <- new_table(list(x = ebnm_part(fit$data$x, "data"), y = unname(coef.traitwise_ebnm(fit))))
     if (!is.null(subset)) table <- table[choose_named(subset, nrow(table), rownames(fit$data), "estimate", "subset"), ]
-    if (nrow(table) <= ebnm_most_points) return(table)
-    cell <- function(values) round(1000 * (values - min(values)) / max(diff(range(values)), .Machine$double.xmin))
-    table[!duplicated(1001 * cell(table$x) + cell(table$y)), ]
+    table[visible_points(table$x, table$y), ]
   }
   ebnm_plot_tables(lapply(fits, points), "Estimate", "Posterior mean") +
     list(if (!remove_abline) ggplot2::geom_abline(linetype = "dashed", colour = plot_colours[["muted"]]),

@@ -14,7 +14,8 @@
 #'
 #' @param score Numeric vector with an element for each person, as from `predict()` or [polygenic_score()].
 #' @param outcome Numeric or logical vector, in the same order. Cases and controls are 1 and 0, `TRUE` and `FALSE`, the
-#'   second and first level of a factor, or PLINK's 2 and 1.
+#'   second and first level of a factor, or PLINK's 2 and 1. PLINK's -9 is missing, unless another value lies
+#'   within 1 of it.
 #' @param covariates `NULL`, or a matrix, data frame or vector with a row for each person. Factors and text are
 #'   categories.
 #' @param prevalence `NULL`, or a number between 0 and 1: the disease's share of the population. By default it is the
@@ -96,6 +97,9 @@ evaluation_people <- function(score, outcome, covariates) {
   score <- as_column(score, "score")
   outcome <- check_length(as_column(outcome, "outcome"), length(score), "element of `score`", "outcome")
   check_same_order(names(outcome), names(score), "The names of `outcome`", "`score`")
+  # A panel's phenotypes are as in its .fam file, where -9 marks a missing one.
+  near_code <- which(abs(outcome + 9) <= 1)
+  if (all(outcome[near_code] == -9)) outcome[near_code] <- NA
   design <- evaluation_design(covariates, score)
   complete <- stats::complete.cases(score, outcome, if (ncol(design) > 0) design)
   if (!all(complete)) {

@@ -27,9 +27,8 @@ cov_flash <- function(data, factors = c("default", "nonneg"), subset = NULL, rem
   if (!is.null(output_model)) writable_path(check_string(output_model))
   flash_check_settings(greedy_args, "flash_greedy")
   flash_check_settings(backfit_args, "flash_backfit")
-  rows <- mash_check_subset(subset, data)
-  estimates <- mash_rows(data$Bhat, rows)
-  estimates[mash_is_missing(estimates, mash_rows(data$Shat, rows))] <- NA
+  cells <- mash_cells(data, mash_check_subset(subset, data))
+  estimates <- replace(cells$Bhat, mash_is_missing(cells$Bhat, cells$Shat), NA)
   solvers <- list(ebnm_point_normal, if (factors == "nonneg") ebnm_point_exponential else ebnm_point_normal)
   greedy_args <- c(greedy_args, list(Kmax = 100, ebnm_fn = solvers)[setdiff(c("Kmax", "ebnm_fn"), names(greedy_args))])
   fit <- flash_set_verbose(flash_init(estimates, var_type = 2), 0)

@@ -12,7 +12,7 @@
 #' @param pm_subset The rows of that side to show, as numbers, names or a logical vector. `NULL` means all.
 #' @param pm_groups `NULL`, or a vector with a group for each row shown.
 #' @param pm_colors `NULL`, or a character vector of colours: one for each row shown, or for each group. For the
-#'   heatmap, those of the scale from low to high; for the structure plot, one for each factor.
+#'   heatmap, two or three for the scale from low to high; for the structure plot, one for each factor.
 #' @param plot_type A string: `"scree"`, `"bar"`, `"heatmap"`, `"histogram"`, `"scatter"` or `"structure"`.
 #' @param labels A flag: write the names of the factors (scree) or rows (bar, scatter)? For the bar plot, `NULL`
 #'   means if there are names, and no more than 20.

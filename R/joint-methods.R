@@ -4,8 +4,7 @@
 #' [hyprcoloc_susie()] colocalises their signals. For `plot()`, see [mvsusie_plot()].
 #'
 #' @param x,object A fit from [mvsusie()], [mvsusie_rss()] or [susie_ancestries()]; for the last `print()`, its summary.
-#' @param newx A numeric matrix, data frame or sparse `Matrix` of genotypes, with the fit's variants as columns. `NULL`
-#'   gives the fitted values of [mvsusie()].
+#' @param newx As in [susie-methods].
 #' @param row.names,optional,... Ignored.
 #' @return
 #' * `print()` lists the sets, and the studies that each acts in at an lfsr below 0.05.

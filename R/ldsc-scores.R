@@ -74,7 +74,10 @@ ldsc_file_ending <- "[.]l2[.]ldscore([.]gz|[.]bz2)?$"
 ldsc_read_scores <- function(paths, arg) {
   check_paths(paths, arg)
   files <- unlist(lapply(paths, function(path) {
-    if (dir.exists(path)) list.files(path, ldsc_file_ending, full.names = TRUE) else path
+    if (!dir.exists(path)) return(path)
+    # The published eur_w_ld_chr has a second, outdated chromosome 6.
+    found <- list.files(path, ldsc_file_ending, full.names = TRUE)
+    found[!grepl("_old.l2.", basename(found), fixed = TRUE)]
   }))
   if (length(files) == 0) abort("`", arg, "` is a folder without a file that ends in .l2.ldscore.gz.")
   tables <- lapply(files, function(file) {
@@ -90,6 +93,7 @@ ldsc_read_scores <- function(paths, arg) {
   })
   odd <- Position(function(table) !identical(names(table), names(tables[[1]])), tables)
   if (!is.na(odd)) abort(quoted(files[odd]), " and ", quoted(files[1]), " differ in their columns. Give one set.")
+  check_separate_variants(lapply(tables, `[`, 1:3), files, "Give one file for each chromosome.")
   columns <- stack_columns(tables)
   sorted <- order(chromosome_ranks(columns$chromosome), columns$base_pair_location, method = "radix")
   sorted <- sorted[!duplicated(columns$rsid[sorted])]

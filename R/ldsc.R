@@ -13,7 +13,8 @@
 #' cM to each side, or 1 Mb without a genetic map. Heritability is counted over the variants whose minor allele is above
 #' 5%, or over all if their frequencies are unknown.
 #'
-#' Published scores are matched by rsid. Each `.l2.ldscore.gz` file needs its `.l2.M_5_50` or `.l2.M` beside it.
+#' Published scores are matched by rsid. Each `.l2.ldscore.gz` file needs its `.l2.M_5_50` or `.l2.M` beside it. Of a
+#' folder's files, those marked as outdated, such as `6_old.l2.ldscore.gz`, are left out.
 #'
 #' @section The regression:
 #' `traits` is what `ldsc.py --h2` gives: the intercept comes from the chi-squares below 30, and then the slope from

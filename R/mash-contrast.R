@@ -49,7 +49,7 @@ contrast_matrix <- function(R, ref, name = 1:R) {
     abort("`ref` must be \"mean\", a number from 1 to ", R, " or one of ", first_few(quoted(name)), ", not ",
           describe(ref), ".")
   }
-  baseline <- match(ref, seq_len(R), match(ref, name))
+  baseline <- if (is.numeric(ref) && ref %in% seq_len(R)) ref else match(ref, name, match(ref, seq_len(R)))
   if (is.na(baseline)) {
     contrasts <- diag(R)[-R, , drop = FALSE] - 1 / R
     labels <- paste0(name[-R], "-mean")

@@ -13,6 +13,14 @@ mash_name_conditions <- function(V, data) {
 
 mash_rows <- function(x, rows) if (is.null(rows)) x else x[rows, , drop = FALSE]
 
+# The `Bhat` and `Shat` of `rows`, in which a contrast with a missing cell is itself marked as missing.
+mash_cells <- function(data, rows) {
+  cells <- list(Bhat = mash_rows(data$Bhat, rows), Shat = mash_rows(data$Shat, rows))
+  if (is.null(data[["L"]]) || max(data$Shat_orig) < mash_missing_error) return(cells)
+  absent <- tcrossprod(mash_rows(data$Shat_orig, rows) == mash_missing_error, data$L != 0) > 0
+  list(Bhat = replace(cells$Bhat, absent, 0), Shat = replace(cells$Shat, absent, mash_missing_error))
+}
+
 # NULL without a baseline, 0 for the mean, or the number of the baseline condition.
 mash_baseline <- function(data) {
   if (!is.null(data[["L"]])) match(-1, data$L[1, ], 0L)

@@ -46,17 +46,10 @@ mash_learn_bovy <- function(data, rows, start, given) {
 
 # The median standard error of the cells that were observed.
 mash_typical_error <- function(data, rows) {
-  Shat <- mash_rows(data$Shat, rows)
-  largest <- max(Shat)
-  # A contrast inherits a part of the stand-in error of any missing cell in it.
-  stand_in <- mash_missing_error / (if (is.null(data[["L"]])) 1 else 2 * ncol(data$L))
-  if (largest < stand_in) return(if (min(Shat) == largest) largest else stats::median(Shat))
-  absent <- if (is.null(data[["L"]])) {
-    mash_is_missing(mash_rows(data$Bhat, rows), Shat)
-  } else {
-    tcrossprod(mash_rows(data$Shat_orig, rows) == mash_missing_error, data$L != 0) > 0
-  }
-  if (all(absent)) 1 else stats::median(Shat[!absent])
+  cells <- mash_cells(data, rows)
+  errors <- cells$Shat
+  if (max(errors) >= mash_missing_error) errors <- errors[!mash_is_missing(cells$Bhat, errors)]
+  if (length(errors) == 0) 1 else if (min(errors) == max(errors)) errors[[1]] else stats::median(errors)
 }
 
 mash_learn_teem <- function(data, rows, start, given) {
@@ -66,10 +59,9 @@ mash_learn_teem <- function(data, rows, start, given) {
                   maxiter = check_number(settings$maxiter, 1, finite = FALSE, arg = "maxiter"),
                   tol = check_number(settings$converge_tol, 0, arg = "converge_tol"),
                   eigen_tol = check_number(settings$eigen_tol, 0, arg = "eigen_tol"))
-  Bhat <- mash_rows(data$Bhat, rows)
-  Shat <- mash_rows(data$Shat, rows)
-  input <- list(Bhat = Bhat / Shat, Shat = 1 + (mash_missing_error - 1) * mash_is_missing(Bhat, Shat),
-                V = diag(ncol(Bhat)), baseline = NULL)
+  cells <- mash_cells(data, rows)
+  input <- list(Bhat = cells$Bhat / cells$Shat, V = diag(ncol(data$Bhat)), baseline = NULL,
+                Shat = 1 + (mash_missing_error - 1) * mash_is_missing(cells$Bhat, cells$Shat))
   weights <- if (!is.null(settings$w_init)) mash_check_weights(settings$w_init, length(start), "w_init")
   mash_deconvolve(input, start, weights, NULL, list(fixamp = FALSE, fixmean = TRUE, fixcovar = FALSE), options)$xcovar
 }
@@ -149,13 +141,15 @@ mash_bovy_options <- function(settings, tests) {
 }
 
 # EM works with precisions, and one of almost infinity would swamp the rest of its row in rounding. An error
-# of 1e-5 of its condition's median says as much about a covariance as any smaller one.
+# of this share of its condition's median says as much about a covariance as any smaller one.
+mash_least_error <- 1e-5
+
 mash_floor_errors <- function(input) {
-  if (min(input$Shat) >= 1e-5 * max(input$Shat)) return(input)
+  if (min(input$Shat) >= mash_least_error * max(input$Shat)) return(input)
   for (column in seq_len(ncol(input$Shat))) {
     errors <- input$Shat[, column]
-    typical <- stats::median(errors[errors < mash_missing_error])
-    if (isTRUE(min(errors) < 1e-5 * typical)) input$Shat[, column] <- pmax(errors, 1e-5 * typical)
+    least <- mash_least_error * stats::median(errors[errors < mash_missing_error])
+    if (isTRUE(min(errors) < least)) input$Shat[, column] <- pmax(errors, least)
   }
   input
 }

@@ -48,11 +48,7 @@ summary.traitwise_mash <- function(object, thresh = 0.05, ...) {
 #' @export
 print.traitwise_mash_summary <- function(x, ...) {
   writeLines(x$overview)
-  tables <- list("Weights by pattern" = x$weights, "Significant effects by condition" = x$conditions)
-  for (title in names(tables)[lengths(tables) > 0]) {
-    writeLines(c("", paste0(title, ":")))
-    print(tables[[title]], digits = 3, row.names = FALSE)
-  }
+  print_tables(list("Weights by pattern" = x$weights, "Significant effects by condition" = x$conditions))
   invisible(x)
 }
 

@@ -83,7 +83,7 @@ mash_fill_names <- function(x, prefix) {
 cov_pca <- function(data, npc, subset = NULL) {
   mash_check_data(data)
   npc <- check_count(npc, 1, ncol(data$Bhat))
-  found <- native(rs_mash_principal_components(mash_rows(data$Bhat, mash_check_subset(subset, data))))
+  found <- native(rs_mash_principal_components(mash_cells(data, mash_check_subset(subset, data))$Bhat))
   vectors <- found$vectors[, seq_len(npc), drop = FALSE]
   rownames(vectors) <- colnames(data$Bhat)
   singles <- lapply(seq_len(npc), function(k) tcrossprod(vectors[, k, drop = FALSE]))

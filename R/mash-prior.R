@@ -69,7 +69,12 @@ mash_given_prior <- function(g, data) {
   if (!is.list(g) || !all(c("Ulist", "grid", "usepointmass") %in% names(g))) {
     abort("`g` must be a fit of mash(), or a list of `pi`, `Ulist`, `grid` and `usepointmass`, not ", describe(g), ".")
   }
-  c(list(pi = g[["pi"]], Ulist = mash_check_patterns(g$Ulist, data$Bhat, "g$Ulist"),
+  Ulist <- mash_check_patterns(g$Ulist, data$Bhat, "g$Ulist")
+  # Canonical patterns have no row names, but each singleton is named after its condition.
+  singletons <- Filter(function(U) isTRUE(sum(U != 0) == 1), Ulist[intersect(names(Ulist), colnames(data$Bhat))])
+  fitted <- names(singletons)[order(vapply(singletons, which.max, 1L))]
+  check_same_order(colnames(data$Bhat), fitted, "The conditions of `data`", "`g`")
+  c(list(pi = g[["pi"]], Ulist = Ulist,
          grid = mash_check_grid(g$grid, "g$grid"), usepointmass = check_flag(g$usepointmass)),
     g[names(g) == "V"])
 }

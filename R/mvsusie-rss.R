@@ -18,7 +18,9 @@
 #' @param varY `NULL`, or the traits' covariance matrix. With `Bhat`, `Shat` and `N` it puts the coefficients in the
 #'   traits' units; otherwise they are in standard deviations.
 #' @param residual_variance The covariance or correlation of the errors: a numeric matrix, or a result of [ldsc()].
-#'   `NULL` takes it from `varY`, or else estimates it. For studies without shared people, it is `diag()`.
+#'   `NULL` takes it from `varY`, or else estimates it. For studies without shared people, it is `diag()`. If
+#'   the coefficients are not in the traits' units, a covariance is that of the z-scores. One with a variance below 0.8
+#'   or above 2 gives only its correlation, unless `R_mismatch = "none"`.
 #' @param ... Options of [mvsusie()] by name, such as `L`, `coverage` or `prior_weights`.
 #' @return A fit as from [mvsusie()]. Its `ld_inflation` and `ld_suspects` are as from [susie_rss()], for each trait;
 #'   and `background` says which have a polygenic one.
@@ -58,6 +60,7 @@ mvsusie_rss <- function(Z = NULL, R = NULL, N = NULL, Bhat = NULL, Shat = NULL, 
   } else if (!is.null(varY)) {
     stats::cov2cor(varY)
   }
+  if (is.null(studies[[1]]$shat) && studies[[1]]$treatment$panel) covariance <- joint_z_covariance(covariance)
   is_correlation <- !is.null(covariance) && all(abs(diag(covariance) - 1) < 1e-8)
   if (is_correlation) covariance <- covariance * tcrossprod(described$sds)
   model <- joint_model(described, nrow(first), source$names, prior_variance, covariance, ..., check_prior = check_prior)
@@ -72,6 +75,17 @@ mvsusie_rss <- function(Z = NULL, R = NULL, N = NULL, Bhat = NULL, Shat = NULL, 
            paste(unique(sprintf("%.2f", between)), collapse = " to "), ".")
   }
   fit
+}
+
+# The errors of z-scores have a variance of 1, or somewhat more if they are inflated.
+joint_z_variances <- c(0.8, 2)
+
+joint_z_covariance <- function(covariance) {
+  if (is.null(covariance) || all(in_range(diag(covariance), joint_z_variances[1], joint_z_variances[2]))) {
+    return(covariance)
+  }
+  inform("`residual_variance` is not on the scale of z-scores, so only its correlation is used.")
+  stats::cov2cor(covariance)
 }
 
 # The matrix `x`, the argument `arg`, which must have the rows and columns of `other`.

@@ -69,7 +69,7 @@ compute_marginal_bhat_shat <- function(X, Y, predictor_weights = NULL, sigma2 = 
     squares <- predictor_weights %||% (marginal$squares + n * marginal$means^2)
     slopes <- ifelse(squares > 0, (marginal$bhat * marginal$squares + n * marginal$means * mean(y)) / squares, 0)
     left <- (n - 1) * stats::var(y) + slopes * (slopes - 2 * marginal$bhat) * marginal$squares
-    c(slopes, if (is.null(sigma2)) sqrt(pmax(left, 0)) / (n - 1) else sqrt(sigma2 / squares))
+    c(slopes, sqrt((sigma2 %||% (pmax(left, 0) / (n - 1))) / squares))
   })
   variants <- seq_len(genotypes$variants)
   list(Bhat = both[variants, , drop = FALSE], Shat = both[-variants, , drop = FALSE])

@@ -1,8 +1,8 @@
 #' Print, summarise and predict from a SuSiE fit
 #'
 #' @param x,object A fit from [susie()] or its relatives; for the last `print()`, its summary.
-#' @param newx A numeric matrix, data frame or sparse `Matrix` of genotypes, with the fit's variants as
-#'   columns. `NULL` gives the fitted values of [susie()].
+#' @param newx Genotypes as [susie()] takes them, for the fit's variants and alleles. A missing one stands for its
+#'   column's mean, or for 0 if all are missing. `NULL` gives the fitted values of a fit to genotypes.
 #' @param type A string: `"response"` or `"coefficients"`.
 #' @param row.names,optional,... Ignored.
 #' @return
@@ -130,9 +130,13 @@ susie_new_genotypes <- function(fit, newx, ...) {
     if (is.null(fit$fitted)) abort("A fit to summary statistics has no fitted values. Give genotypes as `newx`.")
     return(NULL)
   }
+  if (is_panel(newx)) newx <- as.matrix(newx)
   if (!inherits(newx, "sparseMatrix")) newx <- check_matrix(newx, integer = TRUE)
-  check_same_order(colnames(newx), names(fit$pip), "The column names of `newx`", "the fit")
   check_dim(newx, c(nrow(newx), length(fit$pip)), "one column for each variant of the fit")
+  check_aligned(colnames(newx), names(fit$pip), "`newx`", "the fit")
+  if (!is.matrix(newx) || !anyNA(newx)) return(newx)
+  inform("Missing genotypes in `newx` were replaced by their variant's mean.")
+  `dimnames<-`(native(rs_susie_impute(newx)), dimnames(newx))
 }
 
 susie_labels <- function(fit) names(fit$pip) %||% as.character(seq_along(fit$pip))

@@ -109,7 +109,7 @@ susie <- function(X, y, L = min(10, ncol(X)), scaled_prior_variance = 0.2, resid
   if (!intercept && (background || !is.null(covariates))) {
     abort(if (background) "`unmappable_effects`" else "`covariates`", " needs `intercept = TRUE`.")
   }
-  design <- if (!is.null(covariates)) susie_covariates(covariates, y)
+  design <- if (!is.null(covariates)) susie_covariates(covariates, y, names(y) %||% rownames(X))
   y <- y[!is.na(y)]
   trait <- if (is.null(design)) y else susie_adjusted_trait(design, y)
   with_z <- check_flag(compute_univariate_zscore)
@@ -129,12 +129,12 @@ susie <- function(X, y, L = min(10, ncol(X)), scaled_prior_variance = 0.2, resid
   basis <- if (!is.null(design)) qr.Q(design)[, seq_len(design$rank)[-1], drop = FALSE]
   raw <- with_genotypes(genotypes, function(genotypes) {
     c(native(rs_susie_genotypes(genotypes, trait, intercept, basis, background, options), genotypes_about(genotypes)),
-      list(marginal = if (with_z) native(rs_susie_marginals(genotypes, trait))))
+      list(z = if (with_z) susie_adjusted_z(genotypes, trait, basis)))
   })
   more <- susie_fitted(raw$extra, y, intercept, design)
   names(more$fitted) <- if (is.null(names(y)) && length(y) == nrow(X)) rownames(X) else names(y)
-  if (with_z) more$z <- susie_marginal_z(raw$marginal)
-  raw$marginal <- NULL
+  more$z <- raw[["z"]]
+  raw$z <- NULL
   susie_result(raw, options, genotypes$names, more)
 }
 
@@ -150,11 +150,13 @@ susie_fitted <- function(genetic, y, intercept, design) {
 }
 
 # The QR decomposition of an intercept and `covariates`, for the people whose `y` is known.
-susie_covariates <- function(covariates, y) {
+susie_covariates <- function(covariates, y, people) {
   if (is.atomic(covariates) && is.null(dim(covariates))) covariates <- data.frame(covariate = covariates)
   if (!is.data.frame(covariates)) covariates <- check_matrix(covariates)
   check_dim(covariates, c(length(y), ncol(covariates)), "one row for each person")
-  check_same_order(if (is.matrix(covariates)) rownames(covariates), names(y), "The row names of `covariates`", "`y`")
+  if (is.matrix(covariates) || is.character(attr(covariates, "row.names"))) {
+    check_same_order(rownames(covariates), people, "The row names of `covariates`", "the people")
+  }
   covariates <- covariates[!is.na(y), , drop = FALSE]
   if (anyNA(covariates)) abort("There are missing values in covariates. Impute them, or leave those people out.")
   if (is.data.frame(covariates)) {
@@ -167,6 +169,18 @@ susie_covariates <- function(covariates, y) {
     abort("`covariates` has ", design$rank - 1, " columns for ", nrow(covariates), " people. Give fewer.")
   }
   design
+}
+
+# Each variant's z-score beside the covariates, of which `trait` is free and `basis` is orthonormal and centred.
+susie_adjusted_z <- function(genotypes, trait, basis) {
+  own <- native(rs_susie_marginals(genotypes, trait))
+  if (is.null(basis)) return(susie_marginal_z(own))
+  left <- own$squares
+  for (k in seq_len(ncol(basis))) {
+    left <- left - (native(rs_susie_marginals(genotypes, basis[, k]))$bhat * own$squares)^2
+  }
+  explained <- ifelse(left > sqrt(.Machine$double.eps) * own$squares, (own$bhat * own$squares)^2 / left, 0)
+  sign(own$bhat) * sqrt((length(trait) - ncol(basis) - 2) * explained / pmax(sum(trait^2) - explained, 0))
 }
 
 susie_adjusted_trait <- function(design, y) {

@@ -61,12 +61,13 @@ viprs_supported_n <- function(data, ld, arg) {
   replace(data$n, implied$rows, implied$n)
 }
 
-# Whether a table gives its effects as a GWAS program names them.
+# Whether a table has what a fit reads under the names of a GWAS program.
 viprs_has_other_names <- function(table) {
-  if (all(c("beta", "standard_error") %in% names(table))) return(FALSE)
+  effects <- c("beta", "standard_error")
+  read <- c(variant_fields, effects, "n", "n_cases", "n_controls", "n_effective", "effect_allele_frequency")
+  lacking <- c(setdiff(read, names(table)), if (!all(effects %in% names(table))) c("odds_ratio", "z"))
   named <- find_fields(as.list(table), sumstats_formats[[detect_format(header_keys(names(table)))]]$fields)$names
-  named <- named[intersect(c("beta", "odds_ratio", "z", "standard_error"), names(named))]
-  !all(named %in% c("beta", "standard_error"))
+  any(lacking %in% names(named))
 }
 
 viprs_column <- function(sumstats, name, arg) {

@@ -33,7 +33,8 @@ evaluate_score(
 \item{score}{Numeric vector with an element for each person, as from \code{predict()} or \code{\link[=polygenic_score]{polygenic_score()}}.}
 
 \item{outcome}{Numeric or logical vector, in the same order. Cases and controls are 1 and 0, \code{TRUE} and \code{FALSE}, the
-second and first level of a factor, or PLINK's 2 and 1.}
+second and first level of a factor, or PLINK's 2 and 1. PLINK's -9 is missing, unless another value lies
+within 1 of it.}
 
 \item{covariates}{\code{NULL}, or a matrix, data frame or vector with a row for each person. Factors and text are
 categories.}

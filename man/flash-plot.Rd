@@ -105,7 +105,7 @@ flash_plot_structure(
 \item{pm_groups}{\code{NULL}, or a vector with a group for each row shown.}
 
 \item{pm_colors}{\code{NULL}, or a character vector of colours: one for each row shown, or for each group. For the
-heatmap, those of the scale from low to high; for the structure plot, one for each factor.}
+heatmap, two or three for the scale from low to high; for the structure plot, one for each factor.}
 
 \item{plot_type}{A string: \code{"scree"}, \code{"bar"}, \code{"heatmap"}, \code{"histogram"}, \code{"scatter"} or \code{"structure"}.}
 

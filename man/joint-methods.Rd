@@ -27,8 +27,7 @@
 
 \item{row.names, optional, ...}{Ignored.}
 
-\item{newx}{A numeric matrix, data frame or sparse \code{Matrix} of genotypes, with the fit's variants as columns. \code{NULL}
-gives the fitted values of \code{\link[=mvsusie]{mvsusie()}}.}
+\item{newx}{As in \link{susie-methods}.}
 }
 \value{
 \itemize{

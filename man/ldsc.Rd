@@ -66,7 +66,8 @@ A variant's LD score is its sum of r-squared. From an \code{ld} object that is o
 cM to each side, or 1 Mb without a genetic map. Heritability is counted over the variants whose minor allele is above
 5\%, or over all if their frequencies are unknown.
 
-Published scores are matched by rsid. Each \code{.l2.ldscore.gz} file needs its \code{.l2.M_5_50} or \code{.l2.M} beside it.
+Published scores are matched by rsid. Each \code{.l2.ldscore.gz} file needs its \code{.l2.M_5_50} or \code{.l2.M} beside it. Of a
+folder's files, those marked as outdated, such as \verb{6_old.l2.ldscore.gz}, are left out.
 }
 
 \section{The regression}{

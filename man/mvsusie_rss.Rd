@@ -41,7 +41,9 @@ stands for the canonical patterns, with this share of each trait's variance. A p
 have others too. With \code{standardize}, a matrix's fixed scale is that of z-scores.}
 
 \item{residual_variance}{The covariance or correlation of the errors: a numeric matrix, or a result of \code{\link[=ldsc]{ldsc()}}.
-\code{NULL} takes it from \code{varY}, or else estimates it. For studies without shared people, it is \code{diag()}.}
+\code{NULL} takes it from \code{varY}, or else estimates it. For studies without shared people, it is \code{diag()}. If
+the coefficients are not in the traits' units, a covariance is that of the z-scores. One with a variance below 0.8
+or above 2 gives only its correlation, unless \code{R_mismatch = "none"}.}
 
 \item{...}{Options of \code{\link[=mvsusie]{mvsusie()}} by name, such as \code{L}, \code{coverage} or \code{prior_weights}.}
 

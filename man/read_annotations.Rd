@@ -25,7 +25,8 @@ Builds a matrix of variants by annotations from the files of LDSC and PolyFun, a
 A file ending in \code{.annot} or \code{.annot.gz} gives its columns other than CHR, BP, SNP and CM, and PolyFun's A1 and
 A2. Files with the same header, such as one per chromosome, are stacked. Their rows are matched to \code{variants} by id
 or else by position, and by the alleles in either order if both sides have them; an absent variant gets 0, with a
-warning. A thin file, without SNP or BP, must have one row for each variant. PolyFun's Parquet files are not read.
+warning. Thin files, without SNP or BP, must together have one row for each variant. If they are named by chromosome,
+as \code{coding.22.annot.gz} is, they may come in any order. PolyFun's Parquet files are not read.
 
 Any other path is a BED file. It gives one column of 0 and 1, as do the regions in an element of a list.
 }

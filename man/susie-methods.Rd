@@ -27,8 +27,8 @@
 
 \item{row.names, optional, ...}{Ignored.}
 
-\item{newx}{A numeric matrix, data frame or sparse \code{Matrix} of genotypes, with the fit's variants as
-columns. \code{NULL} gives the fitted values of \code{\link[=susie]{susie()}}.}
+\item{newx}{Genotypes as \code{\link[=susie]{susie()}} takes them, for the fit's variants and alleles. A missing one stands for its
+column's mean, or for 0 if all are missing. \code{NULL} gives the fitted values of a fit to genotypes.}
 
 \item{type}{A string: \code{"response"} or \code{"coefficients"}.}
 }

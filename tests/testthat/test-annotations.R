@@ -30,3 +30,10 @@ test_that("regions count from 0 in a BED file, and from 1 elsewhere", {
 test_that("a matrix too large for memory is refused before it is made", {
   expect_refusal(read_annotations(rep(list("1"), 5e5), some_variants(1:5e5, rsid = NA)), "memory", "`files`")
 })
+
+test_that("stacking neither loses a file nor gives its rows to another chromosome", {
+  tissue <- function(value) text_file(c("CHR BP SNP CM ANNOT", paste("1 100 rs1 0", value)), ".annot")
+  expect_refusal(read_annotations(c(tissue(0), tissue(1)), variants), "same variant")
+  thin <- c(text_file(c("ANNOT", 0, 0), ".10.annot"), text_file(c("ANNOT", 1), ".2.annot"))
+  expect_identical(c(read_annotations(thin, some_variants(1:3, chromosome = c("2", "10", "10")))), c(1, 0, 0))
+})

@@ -79,3 +79,9 @@ test_that("bad input is refused by name", {
   named <- stats::setNames(people$score, paste0("p", 1:2000))
   expect_refusal(evaluate_score(named, rev(named)), "another order")
 })
+
+test_that("PLINK's code for a missing phenotype is not a value", {
+  expect_message(found <- evaluate_score(people$score, replace(people$ill + 1, 1:5, -9)), "Left out 5")
+  expect_equal(found, evaluate_score(people$score[-(1:5)], people$ill[-(1:5)]))
+  expect_identical(evaluate_score(people$score, round(people$height) - 16)$people, 2000L)
+})

@@ -125,3 +125,18 @@ test_that("bad input is refused by name", {
   expect_refusal(run(data$studies, data$ld, blocks = 1), "`blocks`")
   expect_refusal(run(data$studies, example_file("height.regenie.gz")), "L2")
 })
+
+test_that("a second file of the same variants is not counted", {
+  folder <- withr::local_tempdir()
+  write_scores <- function(name) {
+    path <- file.path(folder, name)
+    data.table::fwrite(data.frame(CHR = 1, SNP = data$variants$rsid, BP = 1:20000, L2 = data$scores),
+                       paste0(path, ".l2.ldscore"), sep = "\t")
+    writeLines("20000", paste0(path, ".l2.M_5_50"))
+  }
+  write_scores("1")
+  write_scores("1_old")
+  expect_equal(quietly(ldsc(data$studies, folder))$traits, fit$traits, tolerance = 1e-6)
+  write_scores("weights.1")
+  expect_refusal(ldsc(data$studies, folder), "weights.1.l2.ldscore", "same variant")
+})

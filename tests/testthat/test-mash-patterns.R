@@ -65,3 +65,19 @@ test_that("cov_udi() follows its formula under any correlation", {
   G[c(1, 4), ] <- (V[c(1, 4), c(direct, 3)] %*% solve(V[c(direct, 3), c(direct, 3)]))[, 1:2]
   expect_equal(patterns$cov_udi_IDUID, G %*% given_3 %*% t(G))
 })
+
+test_that("a baseline is found by name, and a missing cell adds nothing to the patterns of contrasts", {
+  expect_identical(rownames(contrast_matrix(3, "1", c("0", "1", "2"))), c("0-1", "2-1"))
+  expect_identical(rownames(contrast_matrix(3, 1, c("0", "1", "2"))), c("1-0", "2-0"))
+  sims <- withr::with_seed(1, sim_contrast2(300, 4))
+  data <- mash_update_data(mash_set_data(replace(sims$Chat, cbind(1:30, 2), NA), sims$Shat), ref = 4)
+  expect_lt(max(cov_pca(data, 3)$tPCA, cov_flash(data)[[1]]), 2)
+})
+
+test_that("a prior of canonical patterns refuses its conditions in another order", {
+  Bhat <- withr::with_seed(1, simple_sims(20, 3, 1))$Bhat
+  data <- mash_set_data(Bhat)
+  prior <- mash(data, rev(cov_canonical(data)), outputlevel = 1, verbose = FALSE)
+  expect_equal(mash_compute_loglik(prior, data), prior$loglik)
+  expect_refusal(mash_compute_loglik(prior, mash_set_data(Bhat[, 3:1])), "another order")
+})

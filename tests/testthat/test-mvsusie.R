@@ -177,3 +177,10 @@ test_that("with many traits, the variants that matter are judged by their own sa
   expect_lt(max(abs(fit$pip - exp(log_bf) / sum(exp(log_bf)))), 1e-3)
   expect_equal(fit$lbf_variable[1, 76:84], log_bf[76:84], tolerance = 1e-3)
 })
+
+test_that("a covariance in the traits' units does not rescale z-scores", {
+  for (unit in c(0.1, 10)) {
+    expect_message(found <- mvsusie_rss(Z, R, 600, residual_variance = cov(unit * Y)), "only its correlation")
+    expect_equal(found$pip, fit$pip, tolerance = 1e-6)
+  }
+})

@@ -84,3 +84,13 @@ test_that("the accessors give a fit's variances and iterations", {
   expect_equal(susie_get_residual_variance(held), 0.5)
   expect_equal(susie_get_niter(held), length(held$elbo))
 })
+
+test_that("predictions take the genotypes that a fit takes", {
+  holed <- replace(X, cbind(1:20, susie_example$causal[1]), NA)
+  expect_message(found <- predict(fit, holed), "replaced")
+  expect_equal(found, predict(fit, mean_filled(holed)))
+  expect_refusal(predict(fit, `colnames<-`(X, c(colnames(X)[-1], "new"))), "another order")
+  panel <- read_plink(example_file("panel.bed"))
+  own <- quietly(susie(panel, panel$samples$phenotype, L = 1))
+  expect_equal(quietly(predict(own, panel)), own$fitted)
+})

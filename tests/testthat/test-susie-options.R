@@ -96,6 +96,15 @@ test_that("marginal regressions match their formulas", {
   slopes <- crossprod(X, Y) / colSums(X^2)
   found <- compute_marginal_bhat_shat(X, Y)
   expect_equal(unname(found$Bhat), unname(slopes))
-  expect_equal(found$Shat[[7, 2]], sd(Y[, 2] - X[, 7] * slopes[7, 2]) / sqrt(599))
+  expect_equal(found$Shat[[7, 2]], sd(Y[, 2] - X[, 7] * slopes[7, 2]) / sqrt(sum(X[, 7]^2)))
   expect_equal(compute_marginal_bhat_shat(X, y, sigma2 = 2)$Shat[, 1], unname(sqrt(2 / colSums(X^2))))
+})
+
+test_that("with covariates, z-scores are those of lm(), and people are in one order", {
+  set.seed(1)
+  covariates <- data.frame(near = X[, 60] + rnorm(600, sd = 0.4), same = X[, 5])
+  found <- susie(X, y, covariates = covariates, compute_univariate_zscore = TRUE)$z
+  expect_equal(found[c(60, 5)], c(coef(summary(lm(y ~ X[, 60] + near + same, covariates)))[2, 3], 0))
+  people <- paste0("p", 1:600)
+  expect_refusal(susie(`rownames<-`(X, people), y, covariates = `rownames<-`(covariates, rev(people))), "another order")
 })

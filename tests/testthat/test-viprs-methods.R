@@ -79,3 +79,10 @@ test_that("what PLINK or a panel cannot match is said", {
   bare <- viprs(study$train[c("beta", "standard_error", "n")], study$ld)
   expect_refusal(predict(bare, read_plink(example_file("panel.bed"))), "effect_allele")
 })
+
+test_that("other names of the variants' columns are read beside `beta` and `standard_error`", {
+  ld <- ld_matrix(read_plink(example_file("panel.bed")), window_kb = 50)
+  table <- as.data.frame(quietly(read_sumstats(example_file("height.regenie.gz"))))[1:100, c(1:7, 10)]
+  renamed <- setNames(table, c("SNP", "CHR", "BP", "EA", "OA", "beta", "standard_error", "N"))
+  expect_equal(quietly(viprs(renamed, ld, method = "variational")), quietly(viprs(table, ld, method = "variational")))
+})

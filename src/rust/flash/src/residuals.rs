@@ -8,6 +8,7 @@ use crate::tiles::{self, Tile, add_outer, as_column, combine, cut, facing, flat,
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, ShapeBuilder};
 use numeric::linalg::{self, Write};
 use numeric::{Halt, Progress, simd};
+use std::sync::OnceLock;
 
 /// Residuals are whitened in blocks of about this many entries, which stay in cache with their product ...
 const WHITENED_ENTRIES: usize = 40_000;
@@ -23,6 +24,8 @@ pub struct Residuals<'a> {
     held: Vec<&'a Factor>,
     /// Factors that joined `held` later.
     pub added: Vec<Factor>,
+    /// Of sparse data, by row and by column.
+    squares: [OnceLock<Vec<f64>>; 2],
 }
 
 /// The expected squared error of every entry, as products of thin matrices.
@@ -34,7 +37,8 @@ struct Errors {
 impl<'a> Residuals<'a> {
     pub fn new(model: &'a Model, held: Vec<&'a Factor>, progress: &'a Progress) -> Result<Self, Halt> {
         let held: Vec<&Factor> = held.into_iter().filter(|factor| !factor.zero).collect();
-        let mut residuals = Self { model, progress, dense: None, held: Vec::new(), added: Vec::new() };
+        let mut residuals =
+            Self { model, progress, dense: None, held: Vec::new(), added: Vec::new(), squares: Default::default() };
         if !held.is_empty() || model.mask.is_some() {
             residuals.subtract(&held)?;
         }
@@ -184,7 +188,8 @@ impl<'a> Residuals<'a> {
         let mut gains = sparse.product(dim, other, self.progress)?;
         linalg::multiply_into(gains.view_mut(), Write::Add(-0.5), own, linalg::gram(other).view());
         let explained = (gains * own).sum_axis(Axis(1));
-        Ok(sparse.squares(dim).iter().zip(explained).map(|(squares, half)| (squares - 2.0 * half).max(0.0)).collect())
+        let squares = self.squares[dim].get_or_init(|| sparse.squares(dim));
+        Ok(squares.iter().zip(explained).map(|(squares, half)| (squares - 2.0 * half).max(0.0)).collect())
     }
 
     fn errors(&self, active: &[&Factor], with_variances: bool) -> Errors {

@@ -12,7 +12,7 @@ use rand::RngExt;
 const MOST_ROUNDS: usize = 100;
 const MOST_LANCZOS_STEPS: usize = 40;
 /// The residual of the leading Ritz pair, as a share of its value, at which the start is as good as the exact one.
-const LANCZOS_TOLERANCE: f64 = 1e-5;
+const LANCZOS_TOLERANCE: f64 = 1e-4;
 /// Signs give local optima, so a constrained fit is started this many times.
 const CONSTRAINED_STARTS: u64 = 4;
 
