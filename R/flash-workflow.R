@@ -217,7 +217,11 @@ flash_stopwatch <- function() {
 flash_check_tests <- function(strong, random, V, complete = TRUE) {
   check <- function(z, arg) {
     z <- check_matrix(z, arg = arg)
-    check_finite(if (complete || !anyNA(z)) z else replace(z, is.na(z), 0), c("test", "condition"), arg)
+    if (complete && anyNA(z)) {
+      abort("There are missing values in ", arg, ", first at ", locate(z, which(is.na(z))[1], c("test", "condition")),
+            ". Use `pick_tests(missing = \"drop\")`, or `mash_workflow()`, which takes them.")
+    }
+    check_finite(if (anyNA(z)) replace(z, is.na(z), 0) else z, c("test", "condition"), arg)
     z
   }
   strong <- check(strong, "strong")

@@ -20,7 +20,7 @@ joint_result <- function(raw, model, names, studies, traits, more, intercept = N
                 niter = length(fit$elbo), convergence = list(converged = fit$converged), convergence_method = "pip",
                 variable_names = names, condition_names = studies), more)
   fit$sets <- sets
-  fit$set_rule <- model$options$sets$rule
+  fit$set_rule <- if (raw$margin) "margin" else model$options$sets$rule
   fit$effects <- joint_effects(fit, units)
   structure(fit, class = c("traitwise_joint", if (traits) "mvsusie", "susie"))
 }

@@ -81,7 +81,7 @@ ldsc_read_scores <- function(paths, arg) {
   }))
   if (length(files) == 0) abort("`", arg, "` is a folder without a file that ends in .l2.ldscore.gz.")
   tables <- lapply(files, function(file) {
-    columns <- read_text(file)
+    columns <- read_table(file)
     keys <- header_keys(names(columns))
     scores <- columns[endsWith(keys, "l2") | grepl("l2_[0-9]+$", keys)]
     if (!all(c("chr", "snp", "bp") %in% keys) || length(scores) == 0) {

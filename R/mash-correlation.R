@@ -61,7 +61,7 @@ estimate_null_correlation_simple <- function(data, z_thresh = 2, est_cor = TRUE,
 }
 
 mash_native_z_scores <- function(data) {
-  list(Bhat = data$Bhat, Shat = data$Shat, V = diag(ncol(data$Bhat)), baseline = NULL)
+  c(mash_cells(data, NULL), list(V = diag(ncol(data$Bhat)), baseline = NULL))
 }
 
 # NULL if too few tests look null or, with `est_cor`, if the data allow independent errors.

@@ -47,7 +47,7 @@ open_sumstats_for <- function(path, request, indexed = !is.null(request$regions)
 read_table_head <- function(path, file, options) {
   head <- read_head(path, file, more = if (is.numeric(options[["skip"]])) max(0, options$skip) else 0)
   options$skip <- options[["skip"]] %||% head$skip
-  columns <- fread_whole(quoted(path), c(list(text = c(head$lines, "")), options))
+  columns <- fread_whole(quoted(path), c(list(text = c(sub("^ +$", "", head$lines, useBytes = TRUE), "")), options))
   # fread names the row names of `write.table()` itself.
   names <- names(columns)[names(columns) != paste0("V", seq_along(columns))]
   lines <- grep(names[1], head$lines, fixed = TRUE, useBytes = TRUE)

@@ -6,7 +6,9 @@ plain_file <- function(path, frame = parent.frame()) {
   inflated <- tempfile()
   # `withr::defer()` would hold on to every caller's frame, and so keep R from freeing their large results.
   do.call(on.exit, list(call("unlink", inflated, expand = FALSE), add = TRUE), envir = frame)
-  if (reading(path, rs_inflate(file, inflated))) inflated else file
+  if (reading(path, rs_inflate(file, inflated))) return(inflated)
+  # Browsers inflate a download and keep its name, and fread goes by the name.
+  if (grepl("[.](b?gz|bz2|zip|tar)$", file, useBytes = TRUE) && file.copy(file, inflated)) inflated else file
 }
 
 # As `native()`, for a call that reads `path` and whose errors complete "Cannot read FILE: ".

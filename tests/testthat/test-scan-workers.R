@@ -43,9 +43,13 @@ for (name in c("forked", "socket")) {
   test_that(paste("the death of a", name, "worker fails one locus"), {
     armed <- withr::local_tempfile(lines = "")
     log <- withr::local_tempfile()
-    expect_warning(found <- scan_on(back_ends[[name]](), fatal, armed = armed, log = log),
-                   "1 of 6 loci failed.*worker died")
-    expect_identical(found$locus, c("a", "b", "c", "e", "f"))
+    arguments <- list(example$studies, fatal, example$loci, example$panel, armed = armed, log = log)
+    # In another process, since the surviving worker prints an error of its own when it is cut off.
+    run <- callr::r(function(arguments, workers) {
+      testthat::evaluate_promise(do.call(traitwise::scan_loci, c(arguments, BPPARAM = workers())))
+    }, list(arguments, detached(back_ends[[name]])))
+    expect_match(run$warnings, "1 of 6 loci failed.*worker died")
+    expect_identical(run$result$locus, c("a", "b", "c", "e", "f"))
   })
 }
 

@@ -92,3 +92,10 @@ test_that("a region's empty column does not give way to one that the file does n
   lines <- c("CHR POS EA OA BETA SE Z N", "1 5 A G 3 1 3 100", "2 5 A G NA NA 2 100")
   expect_identical(read_lines_as_sumstats(lines, region = "2")$beta, NA_real_)
 })
+
+test_that("a file that is named as compressed but is not, or has a line of spaces, is read", {
+  lines <- c("rsid\tchromosome\tbase_pair_location\teffect_allele\tother_allele\tbeta\tstandard_error",
+             "rs1\t1\t100\tA\tG\t0.1234\t0.0101", "rs2\t1\t200\tA\tG\t-0.2345\t0.0102")
+  expect_identical(quietly(read_sumstats(text_file(lines, ".tsv.gz")))$beta, c(0.1234, -0.2345))
+  expect_identical(quietly(read_sumstats(text_file(append(lines, "  ", 2)), region = "1"))$beta, c(0.1234, -0.2345))
+})

@@ -148,3 +148,32 @@ test_that("under noise a set keeps a margin and whole ties, and is found again s
   expect_true(all(c(100, 201) %in% noisy$sets$cs[[1]]))
   expect_equal(susie_get_cs(noisy, Xcorr = ld, coverage = 0.2), noisy$sets)
 })
+
+test_that("unequal sample sizes with pairwise LD, which is indefinite, give a fit", {
+  chain <- 0.97^abs(outer(1:80, 1:80, "-"))
+  set.seed(39)
+  panel <- matrix(rnorm(150 * 80), 150) %*% chol(chain)
+  panel[runif(length(panel)) < 0.04] <- NA
+  n <- runif(80, 9000, 10000)
+  z <- drop(30 * chain[, 30] * sqrt(n / 10000) + rnorm(80) %*% chol(chain))
+  fit <- hushed(susie_rss(z, cor(panel, use = "pairwise"), n, L = 2))
+  expect_true(all(is.finite(fit$pip)))
+  expect_lt(fit$ld_inflation, 1000)
+})
+
+test_that("an outlier of exactly 0 has an expected value", {
+  ld <- (-0.95)^abs(outer(1:60, 1:60, "-"))
+  z <- withr::with_seed(1, drop(12 * ld[, 30] + rnorm(60) %*% chol(ld)))
+  suspects <- function(value) hushed(susie_rss(replace(z, 28, value), ld, 1e4))$ld_suspects
+  expect_identical(suspects(0)$index, 28L)
+  expect_equal(suspects(0)$expected, suspects(1e-9)$expected, tolerance = 1e-3)
+})
+
+test_that("true opposite effects on correlated variants get the classic fit", {
+  set.seed(1)
+  genotypes <- matrix(rnorm(2000 * 60), 2000) %*% chol((-0.95)^abs(outer(1:60, 1:60, "-")))
+  r <- drop(cor(genotypes, genotypes[, 28] - genotypes[, 32] + rnorm(2000)))
+  z <- r * sqrt(1998 / (1 - r^2))
+  fit <- function(...) susie_rss(z, cor(genotypes), 2000, estimate_residual_variance = TRUE, ...)
+  expect_identical(expect_silent(fit())[c("pip", "sigma2")], fit(R_mismatch = "none")[c("pip", "sigma2")])
+})

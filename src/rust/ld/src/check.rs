@@ -6,7 +6,7 @@ use numeric::parallel::{self, blocks, try_map};
 use numeric::{Halt, Progress, simd};
 
 /// How far a correlation may be from what it should be, having been rounded to three decimals.
-const ROUNDING: f64 = 1.5e-3;
+pub const ROUNDING: f64 = 1.5e-3;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Kind {

@@ -255,6 +255,25 @@ impl<S: Simd> Lanes<S> {
     }
 }
 
+/// The lanes from `start`, with `filler` past the end.
+#[inline(always)]
+pub fn load_padded<S: Simd>(simd: S, values: &[f64], start: usize, filler: f64) -> Lanes<S> {
+    if start + Lanes::<S>::WIDTH <= values.len() {
+        return Lanes::load(simd, &values[start..]);
+    }
+    Lanes::from_fn(simd, |lane| values.get(start + lane).copied().unwrap_or(filler))
+}
+
+/// Stores as many lanes as fit.
+#[inline(always)]
+pub fn store<S: Simd>(lanes: Lanes<S>, values: &mut [f64], start: usize) {
+    if let Some(whole) = values.get_mut(start..start + Lanes::<S>::WIDTH) {
+        whole.copy_from_slice(lanes.as_slice());
+    } else {
+        values[start..].iter_mut().zip(lanes.as_slice()).for_each(|(slot, lane)| *slot = *lane);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

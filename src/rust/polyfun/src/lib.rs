@@ -5,6 +5,7 @@ mod array;
 
 use array::{Archive, Array};
 use ld::Band;
+use ld::check::ROUNDING;
 use numeric::{Halt, Progress, parallel};
 use std::fs::File;
 use std::io::BufReader;
@@ -13,8 +14,6 @@ use zip::result::ZipError;
 
 /// Entries inflated at once.
 const BATCH: usize = 1 << 17;
-/// How far a correlation may lie beyond 1, as in `ld::check`.
-const ROUNDING: f64 = 1.5e-3;
 
 /// Each completes "Cannot read FILE: ".
 #[derive(Debug, thiserror::Error)]

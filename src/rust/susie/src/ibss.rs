@@ -12,6 +12,8 @@ use numeric::simd::axpy;
 /// tolerance; the objective's error is of the order of its square.
 const SMALLEST_SLACK: f64 = 1e-11;
 const LARGEST_SLACK: f64 = 1e-3;
+/// An effect is past belief once its square is this many times the largest that any variant shows by itself.
+pub(crate) const PAST_BELIEF: f64 = 100.0;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Outcome {

@@ -14,6 +14,7 @@ mod correlation;
 pub mod diagnosis;
 mod effect;
 mod error;
+mod fallback;
 mod fit;
 mod ibss;
 pub mod joint;

@@ -2,7 +2,7 @@
 
 use crate::correlation::{inverse_root, times};
 use crate::effect::{Effect, Prior, Scale};
-use crate::ibss::{Convergence, Residual, Stopping, Update};
+use crate::ibss::{Convergence, PAST_BELIEF, Residual, Stopping, Update};
 use crate::noise::{Noise, Separation};
 use crate::products::difference;
 use crate::{Error, Options, PriorVariance, Sums};
@@ -185,7 +185,7 @@ impl Update for Regression<'_> {
         let largest_square = || xty.iter().map(|u| u * u).fold(sums.trait_variance, f64::max);
         options.check_prior
             && options.prior_variance != PriorVariance::Fixed
-            && effects.iter().map(|effect| effect.variance).fold(0.0, f64::max) > 100.0 * largest_square()
+            && effects.iter().map(|effect| effect.variance).fold(0.0, f64::max) > PAST_BELIEF * largest_square()
     }
 
     fn estimate(&mut self, _: &[Effect]) -> Result<(), Error> {

@@ -1,7 +1,8 @@
 //! Fits to z-scores, under the model of their [noise](crate::noise).
 
+use crate::fallback::{NoisyFit, fall_back};
 use crate::fit::fit_problem;
-use crate::noise::{self, Background, GENOME_WIDE, Noise, SET_ASIDE, Settings};
+use crate::noise::{self, Background, GENOME_WIDE, Noise, SET_ASIDE, Separation, Settings, Suspect};
 use crate::regression::Problem;
 use crate::sums::pve_adjust;
 use crate::{Correlation, Error, Fit, Options, Sums};
@@ -149,7 +150,10 @@ impl<'a> Prepared<'a> {
         let y: Vec<f64> = y.iter().map(|y| y * unit).collect();
         let mut noise =
             Noise::find(self.correlation, &y, extra, Some(*n).filter(|n| n.is_finite()), &settings, progress)?;
-        noise.suspects.iter_mut().for_each(|one| one.expected *= self.study.z[one.variant] / y[one.variant]);
+        for Suspect { variant, expected, .. } in &mut noise.suspects {
+            let j = *variant;
+            *expected /= if y[j] == 0.0 { unit * (1.0 + extra[j]).sqrt() } else { y[j] / self.study.z[j] };
+        }
         Ok(noise)
     }
 
@@ -159,6 +163,30 @@ impl<'a> Prepared<'a> {
         treatment.allow.is_some_and(|settings| settings.background != Background::Always)
             && noise.levels.panel > 0.0
             && (0..self.study.z.len()).any(|j| self.own_z(j).powi(2) > least)
+    }
+
+    /// Whether `effects`, given as their probabilities, have outgrown the z-scores on variants that the LD cannot tell
+    /// apart. True opposite effects on other correlated variants outgrow them too.
+    pub fn has_outgrown(
+        &self,
+        coefficients: &[f64],
+        variance: f64,
+        effects: impl Iterator<Item = Vec<f64>>,
+        progress: &Progress,
+    ) -> Result<bool, Halt> {
+        if !self.sums.is_exceeded_by(coefficients, variance) {
+            return Ok(false);
+        }
+        let effects: Vec<Vec<f64>> = effects.collect();
+        let mut separation = Separation::new(self.correlation, progress);
+        separation.are_too_close(effects.iter().map(Vec::as_slice))
+    }
+
+    fn has_run_away(&self, fit: &Fit, options: &Options, progress: &Progress) -> Result<bool, Halt> {
+        let present = (0..fit.alpha.nrows()).filter(|&l| fit.prior_variances[l] > 0.0);
+        let effects = present.map(|l| Vec::from_iter((0..fit.coefficients.len()).map(|j| fit.alpha[(l, j)])));
+        Ok(fit.outcome.is_runaway(options)
+            || self.has_outgrown(&fit.coefficients, fit.residual_variance, effects, progress)?)
     }
 
     pub fn fit(&self, treatment: Treatment, options: &Options, progress: &Progress) -> Result<StudyFit, Halt> {
@@ -172,11 +200,15 @@ impl<'a> Prepared<'a> {
             abandoned.store(needs_own_fit(&noise), Ordering::Relaxed);
             Ok::<_, Halt>(noise)
         };
-        let fit_under = |noise: Noise| {
+        let mended = |noise: &Noise| {
             let mut sums = sums.clone();
             noise.mend(&mut sums.xty);
-            let fit = fit_problem(*correlation, &Problem::new(&sums, &noise, options), progress);
-            StudyFit { fit, sums, noise, n: adjusted.n }
+            sums
+        };
+        let fit_under = |noise: Vec<Noise>| {
+            let sums = mended(&noise[0]);
+            let fit = fit_problem(*correlation, &Problem::new(&sums, &noise[0], options), progress);
+            NoisyFit { fit, noise }
         };
 
         // The classic fit goes on meanwhile, so that data without noise do not wait for the search.
@@ -186,31 +218,21 @@ impl<'a> Prepared<'a> {
             || fit_problem(*correlation, &problem, progress),
         );
         let noise = noise?.unwrap_or_default();
-        let mut found = if needs_own_fit(&noise) {
-            fit_under(noise)
-        } else {
-            StudyFit { fit, sums: sums.clone(), noise, n: adjusted.n }
+        let Some(settings) = treatment.allow else {
+            return Ok(StudyFit { fit, sums: sums.clone(), noise, n: adjusted.n });
         };
-        let Some(settings) = treatment.allow else { return Ok(found) };
-        if found.noise.is_none() && has_run_away(&found.fit, &found.sums, options) {
-            found.noise.ran_away = true;
-            found = fit_under(found.noise);
-        }
-        let has_no_set =
-            |found: &StudyFit| options.sets.is_some() && found.fit.as_ref().is_ok_and(|fit| fit.sets.is_empty());
-        if has_no_set(&found) && self.may_be_erased(&found.noise, treatment, variance) {
-            let mut noise = find(Settings { background: Background::Never, ..settings })?;
-            noise.strongest_only = true;
-            found = Some(fit_under(noise)).filter(|lone| !has_no_set(lone)).unwrap_or(found);
-        }
-        Ok(found)
+        let first = if needs_own_fit(&noise) { fit_under(vec![noise]) } else { NoisyFit { fit, noise: vec![noise] } };
+        let NoisyFit { fit, mut noise } = fall_back(
+            first,
+            fit_under,
+            |fit: &Fit| self.has_run_away(fit, options, progress),
+            |fit: &Fit| options.sets.is_some() && fit.sets.is_empty(),
+            |noise: &[Noise]| self.may_be_erased(&noise[0], treatment, variance),
+            || find(Settings { background: Background::Never, ..settings }).map(|noise| vec![noise]),
+        )?;
+        let noise = noise.remove(0);
+        Ok(StudyFit { fit, sums: mended(&noise), noise, n: adjusted.n })
     }
-}
-
-/// Whether a classic fit failed, or has effects that the data cannot bear.
-fn has_run_away(fit: &Result<Fit, Error>, sums: &Sums, options: &Options) -> bool {
-    let Ok(fit) = fit else { return fit.as_ref().is_err_and(Error::is_runaway) };
-    fit.outcome.is_runaway(options) || sums.is_exceeded_by(&fit.coefficients, fit.residual_variance)
 }
 
 /// Fits sums from the study's own people with a polygenic background, which is returned as the noise.

@@ -93,6 +93,7 @@ fn fit_list(fit: Fit) -> Reply {
         coef = to_matrix(coefficients.view())?,
         units = to_matrix(fit.units.view())?,
         pip = to_vector(&fit.inclusion_probabilities)?,
+        margin = fit.has_margin,
         sets = sets_list(&fit.sets)
     ))
 }

@@ -5,9 +5,8 @@ use super::grid;
 use super::pass::{BLOCK, sum_blocks};
 use super::prior::{Prior, Shape};
 use super::problem::{Effort, Observations, Options, Posterior, Score};
-use super::slab::{load_padded, store};
 use crate::{Components, Error, NormalScales, WeightOptions, mixture_weights};
-use numeric::lanes::{Lanes, Simd};
+use numeric::lanes::{Lanes, Simd, load_padded, store};
 use numeric::{Halt, Progress, parallel, with_lanes};
 use std::ops::Range;
 

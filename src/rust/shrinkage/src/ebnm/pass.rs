@@ -2,8 +2,8 @@
 
 use super::prior::{Shape, Slab};
 use super::problem::{Observations, Posterior, Score};
-use super::slab::{Kernel, Terms, load_padded, store, with_kernel};
-use numeric::lanes::{Lanes, Simd};
+use super::slab::{Kernel, Terms, with_kernel};
+use numeric::lanes::{Lanes, Simd, load_padded, store};
 use numeric::{parallel, with_lanes};
 
 /// The observations of one task: enough to pay for handing it to a thread.

@@ -2,8 +2,8 @@
 
 use super::prior::{Shape, Slab};
 use super::problem::Observations;
-use super::slab::{Kernel, load_padded, store, with_kernel};
-use numeric::lanes::{Lanes, Simd};
+use super::slab::{Kernel, with_kernel};
+use numeric::lanes::{Lanes, Simd, load_padded, store};
 use numeric::minimise::minimise;
 use numeric::{Halt, Progress, memory, simd, with_lanes};
 use std::f64::consts::LN_2;

@@ -2,7 +2,8 @@
 //! supplement): the mismatch s, and each z-score as all the others predict it.
 //!
 //! Positive semidefinite LD needs no eigenvectors: a band form gives the likelihood at any s, and one
-//! Cholesky factor the predictions; LD of low rank needs those only of a smaller matrix. Other LD has its negative eigenvalues set to 0 first.
+//! Cholesky factor the predictions; LD of low rank needs those only of a smaller matrix. Other LD has its
+//! negative eigenvalues set to 0 first.
 
 mod band;
 mod dense;
@@ -21,6 +22,11 @@ use spectrum::Spectrum;
 
 /// The smallest s that is tried, and the usual bound of eigenvalues that count as 0.
 const SMALLEST: f64 = 1e-8;
+/// The variants that are tried first for negative eigenvalues: few enough to cost little beside the whole.
+const CORNER: usize = 400;
+/// The normals that are fitted to standardised differences: from a little below their expected 1, on a fine grid.
+const NARROWEST_SD: f64 = 0.8;
+const SD_RATIO: f64 = 1.05;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Method {
@@ -98,7 +104,7 @@ impl Reduced {
         progress: &Progress,
     ) -> Result<Option<(Self, f64)>, Error> {
         // Rounded LD shows itself in a corner, which spares the reduction.
-        let corner: Vec<usize> = (0..ld.variants().min(400)).collect();
+        let corner: Vec<usize> = (0..ld.variants().min(CORNER)).collect();
         let mut corner = ld.block(&corner, &corner);
         corner.diag_mut().fill(1.0 + SMALLEST);
         if options.zero_below > SMALLEST || Cholesky::new(corner.view()).is_none() {
@@ -171,8 +177,8 @@ pub fn krige(
 /// Under the scale mixture of normals that fits the observed differences best.
 fn log_ratios(observed: &[f64], flipped: &[f64], progress: &Progress) -> Result<Vec<f64>, Error> {
     let widest = 2.0 * observed.iter().fold(1.0f64, |largest, x| largest.max(x.abs()));
-    let steps = ((widest / 0.8).ln() / 1.05f64.ln()).ceil() as i32;
-    let sds: Vec<f64> = (0..=steps).map(|step| widest * 1.05f64.powi(-step)).collect();
+    let steps = ((widest / NARROWEST_SD).ln() / SD_RATIO.ln()).ceil() as i32;
+    let sds: Vec<f64> = (0..=steps).map(|step| widest * SD_RATIO.powi(-step)).collect();
     let (log_sds, precisions): (Vec<f64>, Vec<f64>) = sds.iter().map(|sd| (sd.ln(), sd.powi(-2))).unzip();
     let log_density = |x: f64, k: usize| -0.5 * x * x * precisions[k] - log_sds[k];
     let variances: Vec<f64> = sds.iter().map(|sd| sd * sd).collect();

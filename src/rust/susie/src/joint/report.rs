@@ -34,6 +34,8 @@ pub struct Fit {
     pub covariance: Array2<f64>,
     pub inclusion_probabilities: Vec<f64>,
     pub sets: Vec<CredibleSet>,
+    /// Whether the sets have the margin of one noisy study, whatever rule was asked for.
+    pub has_margin: bool,
     /// After each iteration, up to a constant.
     pub objective: Vec<f64>,
     pub outcome: Outcome,
@@ -56,6 +58,7 @@ pub(super) fn report(regression: &Regression, state: State<Effect>, progress: &P
         covariance: regression.covariance.clone(),
         inclusion_probabilities: Vec::new(),
         sets: Vec::new(),
+        has_margin: false,
         objective: state.objective,
         outcome: state.outcome,
     };
@@ -169,6 +172,7 @@ impl Fit {
             log_bayes_factors: fit.log_bayes_factors,
             inclusion_probabilities: fit.inclusion_probabilities,
             sets: fit.sets,
+            has_margin: fit.set_rule == crate::SetRule::Margin,
             objective: fit.objective,
             outcome: fit.outcome,
         }

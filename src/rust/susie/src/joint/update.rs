@@ -3,7 +3,7 @@
 use super::evidence::Evidence;
 use super::{Model, Studies};
 use crate::correlation::inverse_root;
-use crate::ibss::{Posterior, Residual, Update};
+use crate::ibss::{PAST_BELIEF, Posterior, Residual, Update};
 use crate::noise::Separation;
 use crate::products::difference;
 use crate::regression::Problem;
@@ -302,10 +302,10 @@ impl Update for Regression<'_> {
     }
 
     fn has_run_away(&self, effects: &[Effect]) -> bool {
-        // An effect of ten times the size that any variant shows by itself.
         let largest = |k: usize| self.problems[k].xty.iter().map(|u| u * u).fold(self.covariance[(k, k)], f64::max);
-        let has_grown =
-            |k: usize| effects.iter().map(|effect| effect.moments[(k, k)]).fold(0.0, f64::max) > 100.0 * largest(k);
+        let has_grown = |k: usize| {
+            effects.iter().map(|effect| effect.moments[(k, k)]).fold(0.0, f64::max) > PAST_BELIEF * largest(k)
+        };
         self.model.options.check_prior && (0..self.problems.len()).any(has_grown)
     }
 

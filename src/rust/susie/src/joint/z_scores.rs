@@ -2,11 +2,12 @@
 
 use super::errors::error_correlation;
 use super::{Fit, Member, Model, Studies, fit_together};
+use crate::fallback::{NoisyFit, fall_back};
 use crate::noise::{Background, Noise, Settings};
 use crate::z_scores::Prepared;
 use crate::{Correlation, Error, Study, Treatment};
 use ndarray::{Array1, Array2, Axis};
-use numeric::{Progress, parallel};
+use numeric::{Halt, Progress, parallel};
 
 /// One study's summary statistics. The fields are as in a [`Member`].
 #[derive(Clone, Copy)]
@@ -27,11 +28,7 @@ pub enum Errors<'a> {
     Correlated(Option<&'a Array2<f64>>),
 }
 
-/// The noise stands beside a failed fit too, whose cause it may well give.
-pub struct StudiesFit {
-    pub fit: Result<Fit, Error>,
-    pub noise: Vec<Noise>,
-}
+pub type StudiesFit = NoisyFit<Fit>;
 
 /// The residual covariance is refitted with the effects if the options bound a residual variance.
 pub fn fit_studies(
@@ -54,25 +51,22 @@ pub fn fit_studies(
     }
     let locus = Locus { summaries, prepared: &prepared, variants, covariance, errors, model, progress };
     let allowed = summaries.iter().all(|one| one.treatment.allow.is_some());
-    let mut found = locus.fit_under(locus.find_noise(|settings| settings)?, allowed);
+    let first = locus.fit_under(locus.find_noise(|settings| settings)?, allowed);
     if !allowed {
-        return Ok(found);
+        return Ok(first);
     }
-    if found.noise.iter().any(Noise::is_none) && locus.has_run_away(&found.fit) {
-        found.noise.iter_mut().for_each(|noise| noise.ran_away = true);
-        found = locus.fit_under(found.noise, true);
-    }
-    let has_no_set =
-        |found: &StudiesFit| model.options.sets.is_some() && found.fit.as_ref().is_ok_and(|fit| fit.sets.is_empty());
-    let mut each = prepared.iter().zip(&found.noise).zip(summaries).enumerate();
-    if has_no_set(&found)
-        && each.any(|(k, ((study, noise), one))| study.may_be_erased(noise, one.treatment, locus.covariance[(k, k)]))
-    {
-        let mut noise = locus.find_noise(|settings| Settings { background: Background::Never, ..settings })?;
-        noise.iter_mut().for_each(|noise| noise.strongest_only = true);
-        found = Some(locus.fit_under(noise, true)).filter(|lone| !has_no_set(lone)).unwrap_or(found);
-    }
-    Ok(found)
+    let may_be_erased = |noise: &[Noise]| {
+        let mut each = prepared.iter().zip(noise).zip(summaries).enumerate();
+        each.any(|(k, ((study, noise), one))| study.may_be_erased(noise, one.treatment, locus.covariance[(k, k)]))
+    };
+    Ok(fall_back(
+        first,
+        |noise: Vec<Noise>| locus.fit_under(noise, true),
+        |fit: &Fit| locus.has_run_away(fit),
+        |fit: &Fit| model.options.sets.is_some() && fit.sets.is_empty(),
+        may_be_erased,
+        || locus.find_noise(|settings| Settings { background: Background::Never, ..settings }),
+    )?)
 }
 
 fn covariance(studies: &[Prepared], errors: Errors, progress: &Progress) -> Result<Array2<f64>, Error> {
@@ -106,7 +100,7 @@ impl Locus<'_> {
         matches!(self.errors, Errors::Correlated(_))
     }
 
-    fn find_noise(&self, change: impl Fn(Settings) -> Settings + Sync) -> Result<Vec<Noise>, Error> {
+    fn find_noise(&self, change: impl Fn(Settings) -> Settings + Sync) -> Result<Vec<Noise>, Halt> {
         let find = |(k, (one, study)): (usize, (&Summary, &Prepared))| {
             let Some(settings) = one.treatment.settings() else { return Ok(Noise::default()) };
             let settings = change(Settings { studies: self.summaries.len(), ..settings });
@@ -143,15 +137,17 @@ impl Locus<'_> {
         StudiesFit { fit, noise }
     }
 
-    /// Whether a fit failed, or has effects that some study cannot bear.
-    fn has_run_away(&self, fit: &Result<Fit, Error>) -> bool {
-        let Ok(fit) = fit else { return fit.as_ref().is_err_and(Error::is_runaway) };
+    /// Whether a fit did not settle, or has effects that some study cannot bear.
+    fn has_run_away(&self, fit: &Fit) -> Result<bool, Halt> {
         let coefficients = fit.coefficients();
-        let has_grown = |(k, (one, study)): (usize, (&Summary, &Prepared))| {
+        for (k, (one, study)) in self.summaries.iter().zip(self.prepared).enumerate() {
             let own: Vec<f64> = one.places.iter().map(|&j| coefficients[(j, k)]).collect();
-            study.sums.is_exceeded_by(&own, fit.covariance[(k, k)])
-        };
-        fit.outcome.is_runaway(self.model.options)
-            || self.summaries.iter().zip(self.prepared).enumerate().any(has_grown)
+            let present = (0..fit.scales.len()).filter(|&l| fit.scales[l] > 0.0);
+            let effects = present.map(|l| Vec::from_iter(one.places.iter().map(|&j| fit.alpha[(l, j)])));
+            if study.has_outgrown(&own, fit.covariance[(k, k)], effects, self.progress)? {
+                return Ok(true);
+            }
+        }
+        Ok(fit.outcome.is_runaway(self.model.options))
     }
 }

@@ -15,19 +15,23 @@ const BACKGROUND_SHARE: f64 = 3e-5;
 /// The shares of [`Levels::shared`] that are tried. At 1 the covariance could be singular.
 const SHARED: [f64; 3] = [0.0, 0.5, 0.9];
 
-/// The positive level that maximises `gain`, with that gain. It is looked for only if `least`, or 16 times that, gains.
-fn climb(gain: impl Fn(f64) -> f64, least: f64) -> (f64, f64) {
-    let mut best = (least, gain(least));
+/// The level that maximises `fit`, with that fit; 0 unless `least`, or 16 times that, beats the fit `without` any.
+/// A fit is minus infinity where indefinite LD leaves the covariance indefinite, so fits are never subtracted.
+fn climb(fit: impl Fn(f64) -> f64, without: f64, least: f64) -> (f64, f64) {
+    let mut best = (least, fit(least));
     // Leads come and go as the level rises, so there can be more than one mode.
-    if best.1 <= 0.0 && gain(16.0 * least) <= 0.0 {
-        return (0.0, 0.0);
+    if best.1 <= without && fit(16.0 * least) <= without {
+        return (0.0, without);
     }
     let mut level = 2.0 * least;
     while level <= 16.0 * best.0 {
-        best = std::cmp::max_by(best, (level, gain(level)), |a, b| a.1.total_cmp(&b.1));
+        let here = fit(level);
+        if here > best.1 {
+            best = (level, here);
+        }
         level *= 2.0;
     }
-    let (log_level, loss) = minimise(|x| -gain(x.exp()), (0.5 * best.0).ln(), (2.0 * best.0).ln(), 0.05);
+    let (log_level, loss) = minimise(|x| -fit(x.exp()), (0.5 * best.0).ln(), (2.0 * best.0).ln(), 0.05);
     if -loss > best.1 { (log_level.exp(), -loss) } else { best }
 }
 
@@ -42,7 +46,8 @@ impl Likelihood {
             let with = |shared: f64| (shared, self.at(Levels { shared, ..levels }));
             let (shared, _) = SHARED.map(with).into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).expect("three shares");
             if shared > 0.0 {
-                levels = self.levels_given(Levels { shared, ..Levels::default() }, settings, people);
+                let again = self.levels_given(Levels { shared, ..Levels::default() }, settings, people);
+                levels = if self.at(again).is_finite() { again } else { Levels { shared, ..levels } };
             }
         }
         if levels.panel > 0.0 {
@@ -54,16 +59,15 @@ impl Likelihood {
     fn levels_given(&self, plain: Levels, settings: &Settings, people: Option<f64>) -> Levels {
         let add_panel = |to: Levels| {
             let without = self.at(Levels { panel: 0.0, ..to });
-            let (panel, gain) = climb(|panel| self.at(Levels { panel, ..to }) - without, 0.125);
-            (Levels { panel, ..to }, without + gain)
+            let (panel, fit) = climb(|panel| self.at(Levels { panel, ..to }), without, 0.125);
+            (Levels { panel, ..to }, fit)
         };
         let forced = settings.background == Background::Always;
         let rate = people.filter(|_| !forced).map_or(0.0, |n| self.ld_score() / (BACKGROUND_SHARE * n));
         let add_background = |to: Levels| {
-            let without = self.at(to);
-            let gain = |background| self.at(Levels { background, ..to }) - without - rate * background;
-            let (background, gain) = climb(gain, 0.25 / self.ld_score());
-            (Levels { background, ..to }, without + gain)
+            let penalised = |background: f64| self.at(Levels { background, ..to }) - rate * background;
+            let (background, fit) = climb(penalised, self.at(to), 0.25 / self.ld_score());
+            (Levels { background, ..to }, fit)
         };
         // Without a sample size, nothing tells a background from a few signals in a small study but more evidence.
         let evidence = if people.is_some() { EVIDENCE } else { 6.0 * EVIDENCE };
@@ -124,5 +128,17 @@ impl Likelihood {
             .expect("a grid");
         let (best, loss) = minimise(|x| -profile(x.exp()), (near - 0.7).max(smallest), near + 0.7, 5e-3);
         if -loss - profile(f64::INFINITY) > 4.0 * EVIDENCE { best.exp() } else { f64::INFINITY }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::climb;
+
+    #[test]
+    fn a_climb_ends_where_low_levels_have_no_likelihood() {
+        let fit = |level: f64| if level < 1.0 { f64::NEG_INFINITY } else { -(level / 5.0).ln().powi(2) };
+        assert!((climb(fit, f64::NEG_INFINITY, 0.125).0 - 5.0).abs() < 0.5);
+        assert_eq!(climb(|_| f64::NEG_INFINITY, f64::NEG_INFINITY, 0.125).0, 0.0);
     }
 }

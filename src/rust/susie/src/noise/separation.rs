@@ -23,15 +23,27 @@ impl<'a> Separation<'a> {
 
     /// The variants that an effect may not have, given the probabilities of the `earlier` effects.
     pub fn barred<'b>(&mut self, earlier: impl Iterator<Item = &'b [f64]>) -> Result<Vec<usize>, Halt> {
-        let mut sequence = Sequence::new(self.correlation.variants(), 0);
-        for alpha in earlier {
+        let (sequence, _) = self.leads(earlier)?;
+        Ok((0..sequence.variances.len()).filter(|&j| sequence.variances[j] <= NUGGET).collect())
+    }
+
+    /// Whether the other variants of earlier effects all but determine that of one of these `effects`.
+    pub fn are_too_close<'b>(&mut self, effects: impl Iterator<Item = &'b [f64]>) -> Result<bool, Halt> {
+        Ok(self.leads(effects)?.1)
+    }
+
+    /// Each effect's most probable variant, unless those before determine it; and whether any was so left out.
+    fn leads<'b>(&mut self, effects: impl Iterator<Item = &'b [f64]>) -> Result<(Sequence, bool), Halt> {
+        let (mut sequence, mut left_out) = (Sequence::new(self.correlation.variants(), 0), false);
+        for alpha in effects {
             let top = simd::max(alpha);
             let lead = alpha.iter().position(|&alpha| alpha == top).unwrap_or(0);
             if sequence.variances[lead] > NUGGET {
                 sequence.push(lead, self.column(lead)?, 0.0);
             }
+            left_out |= !sequence.variants.contains(&lead);
         }
-        Ok((0..sequence.variances.len()).filter(|&j| sequence.variances[j] <= NUGGET).collect())
+        Ok((sequence, left_out))
     }
 
     fn column(&mut self, j: usize) -> Result<Vec<f64>, Halt> {

@@ -1,6 +1,6 @@
 //! One variant's posterior, given b: its correlation with what the other variants leave unexplained.
 
-use numeric::lanes::{Lanes, Simd};
+use numeric::lanes::{Lanes, Simd, load_padded, store};
 use numeric::simd::pulp::Scalar;
 use numeric::with_lanes;
 use std::ops::Range;
@@ -63,16 +63,7 @@ struct Moments<S: Simd> {
 /// The lanes from `at`; zeros past the end, which stand for variants without statistics.
 #[inline(always)]
 pub fn load<S: Simd>(simd: S, values: &[f64], at: usize) -> Lanes<S> {
-    if at + Lanes::<S>::WIDTH <= values.len() {
-        Lanes::load(simd, &values[at..])
-    } else {
-        Lanes::from_fn(simd, |lane| values.get(at + lane).copied().unwrap_or(0.0))
-    }
-}
-
-#[inline(always)]
-fn store<S: Simd>(lanes: Lanes<S>, values: &mut [f64], at: usize) {
-    values[at..at + Lanes::<S>::WIDTH].copy_from_slice(lanes.as_slice());
+    load_padded(simd, values, at, 0.0)
 }
 
 impl Model<'_> {

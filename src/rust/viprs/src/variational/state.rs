@@ -168,7 +168,7 @@ impl<'a> State<'a> {
         .map(drop)
     }
 
-    /// Sums what is neighbours afresh in the blocks that hold any of `changed`, which increase. After a
+    /// Sums `neighbours` afresh in the blocks that hold any of `changed`, which increase. After a
     /// divergence, subtracting would leave only rounding error.
     pub fn reapply(&mut self, changed: &[Range<usize>], progress: &Progress) -> Result<(), Halt> {
         let touched = |block: &&Range<usize>| {
