@@ -2,27 +2,18 @@
 # Usage: Rscript bench/genome.R FOLDER [VARIANTS]. The first run writes the files into FOLDER; run it again to measure.
 
 library(traitwise)
+source(file.path(dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))), "simulate.R"))
 folder <- commandArgs(TRUE)[1]
 variants <- as.numeric(c(commandArgs(TRUE)[-1], 1e6)[1])
 traits <- sprintf("trait%02d", 1:20)
 files <- setNames(file.path(folder, paste0(traits, ".tsv.gz")), traits)
 size <- 500 # Variants in a block, 3 kb apart. Every fourth block is a locus.
 
-# Haplotypes are mosaics of 30 founders. Returns the .bed bytes of a panel of 2,500, and the LD of 20,000 other people.
+# The .bed bytes of a panel of 2,500, and the LD of 20,000 other people.
 simulate_block <- function() {
-  people <- 22500
-  founder <- sample(30, 2 * people, TRUE)
-  order <- runif(30)
-  X <- vapply(seq_len(size), function(j) {
-    redrawn <- runif(30) < 0.06
-    order[redrawn] <<- runif(sum(redrawn))
-    moves <- runif(2 * people) < 0.02
-    founder[moves] <<- sample(30, sum(moves), TRUE)
-    allele <- xor((rank(order) <= sample(2:15, 1))[founder], runif(2 * people) < 0.005)
-    allele[seq_len(people)] + allele[-seq_len(people)]
-  }, integer(people))
+  X <- mosaic_genotypes(22500, size)
   R <- cor(X[-(1:2500), ])
-  list(bytes = as.raw(colSums(matrix(c(3, 2, 0)[X[1:2500, ] + 1], 4) * 4^(0:3))), R = R, root = chol(R))
+  list(bytes = bed_bytes(X[1:2500, ]), R = R, root = chol(R))
 }
 
 simulate_genome <- function() {

@@ -3,24 +3,17 @@
 
 library(traitwise)
 grDevices::pdf(NULL)
-noise <- function(rows, columns) matrix(rnorm(rows * columns), rows)
+source(file.path(dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))), "simulate.R"))
 chain <- function(size) (-0.9)^abs(outer(seq_len(size), seq_len(size), "-"))
 with_gaps <- function(x) replace(x, runif(length(x)) < 0.2, NA)
 low_rank <- function(rows, columns) noise(rows, 3) %*% noise(3, columns) + noise(rows, columns)
 
 gwas <- function(size) {
   z <- rnorm(size) + 7 * (runif(size) < 0.002)
-  data.frame(rsid = paste0("rs", seq_len(size)), chromosome = "1", base_pair_location = 3000L * seq_len(size),
-             effect_allele = "A", other_allele = "G", beta = z / 300, standard_error = 1 / 300, n = 9e4)
+  data.frame(variant_table(size), beta = z / 300, standard_error = 1 / 300, n = 9e4)
 }
 
-panel_of <- function(table) {
-  prefix <- tempfile()
-  writeBin(as.raw(c(0x6c, 0x1b, 1, sample(0:255, 100 * nrow(table), TRUE))), paste0(prefix, ".bed"))
-  writeLines(paste(table$chromosome, table$rsid, 0, table$base_pair_location, "A G"), paste0(prefix, ".bim"))
-  writeLines(paste(1:400, 1:400, "0 0 0 -9"), paste0(prefix, ".fam"))
-  read_plink(prefix)
-}
+panel_of <- function(table) read_plink(write_panel(as.raw(sample(0:255, 100 * nrow(table), TRUE)), table, 400))
 
 # `setup` is not timed, and sees `size`: a hundredth of `usual`, then `usual`, then ten times it.
 case <- function(label, usual, setup, run) {
@@ -81,3 +74,22 @@ case("polygenic_score; variants", 2e4, g <- panel_of(x <- gwas(size)), polygenic
 case("scan_loci, susie; variants", 2e4, g <- panel_of(x <- gwas(size)), summary(scan_loci(x, "susie", reference = g)))
 case("colocalize, 10 genes; variants", 2e4, genes <- data.frame(x <- gwas(size), trait = rep(1:10, each = size)),
      summary(colocalize(x, genes)))
+case("colocalize with LD, and plot_locus; variants", 5000, g <- panel_of(x <- gwas(size + 500)),
+     print(plot_locus(colocalize(list(a = x), list(b = x), reference = g), 1)))
+case("susie_ancestries, 3, with plot; variants", 300,
+     ld <- `dimnames<-`(chain(size), rep(list(paste0("rs", seq_len(size))), 2)),
+     print(plot(susie_ancestries(list(a = 9 * ld[, 2], b = 5 * ld[, 2], c = 3 * ld[, 2]),
+                                 list(a = ld, b = ld, c = ld), c(a = 1e5, b = 1e4, c = 1e4)))))
+case("viprs, 2 ancestries; variants", 2e4, ld <- ld_matrix(panel_of(x <- gwas(size)), window_kb = 300),
+     print(viprs(list(a = x, b = x), list(a = ld, b = ld))))
+case("pick_tests, 5 tissues; rows", 5e4, x <- data.frame(gwas(size), trait = seq_len(size) %/% 100),
+     pick_tests(stats::setNames(rep(list(x), 5), letters[1:5])))
+case("read_sumstats, a region without an index; rows", 1e5, data.table::fwrite(gwas(size), f <- tempfile()),
+     read_sumstats(f, region = "1:1-300000"))
+case("liftover; rows", 5e4, writeLines(c("chain 1 chr1 2000000000 + 0 1900000000 chr1 2000000000 + 9 1900000009 1",
+                                         "1900000000"), (x <- list(gwas(size), tempfile()))[[2]]),
+     liftover(x[[1]], x[[2]]))
+case("ebnm, unimodal, with plot; observations", 2e4, x <- rnorm(size, 0, 1 + 2 * (runif(size) < 0.2)),
+     print(plot(ebnm_unimodal(x, 1))))
+case("flash, sparse, with plot; rows", 5000, x <- Matrix::Matrix(low_rank(size, 200) * (runif(size) < 0.1)),
+     print(plot(flash(x, greedy_Kmax = 3))))

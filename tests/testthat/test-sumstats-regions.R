@@ -96,6 +96,14 @@ test_that("a region's empty column does not give way to one that the file does n
 test_that("a file that is named as compressed but is not, or has a line of spaces, is read", {
   lines <- c("rsid\tchromosome\tbase_pair_location\teffect_allele\tother_allele\tbeta\tstandard_error",
              "rs1\t1\t100\tA\tG\t0.1234\t0.0101", "rs2\t1\t200\tA\tG\t-0.2345\t0.0102")
-  expect_identical(quietly(read_sumstats(text_file(lines, ".tsv.gz")))$beta, c(0.1234, -0.2345))
+  expect_identical(quietly(read_sumstats(withr::local_tempfile(lines = lines, fileext = ".gz")))$beta, c(0.1234, -0.2345))
   expect_identical(quietly(read_sumstats(text_file(append(lines, "  ", 2)), region = "1"))$beta, c(0.1234, -0.2345))
+})
+
+test_that("a region that was read ahead has its own rows, and so has another that is asked for instead", {
+  withr::local_options(traitwise.threads = 2)
+  opened <- open_sumstats(pairs_fixture("tbi.tsv.gz"))
+  regions <- lapply(c("1:1-900000", "2", "X", "1:2000-3000"), as_regions)
+  plain <- lapply(regions, sumstats_rows, opened = opened)
+  expect_identical(Map(sumstats_rows, list(opened), regions, next_regions = regions[c(2, 4, 4, 1)]), plain)
 })

@@ -1,0 +1,153 @@
+# The workloads of peers.R. A label ends with what its `answer` is, unless that is as in the row before.
+
+region <- function(variants, causal) {
+  z <- chain_z_scores(variants, causal)
+  dimnames(z) <- list(paste0("rs", seq_len(variants)), paste0("trait", seq_along(causal)))
+  list(beta = z / 100, se = 0 * z + 0.01)
+}
+clustered <- function(result) sum(lengths(strsplit(setdiff(result$results$traits, "None"), ", ")))
+
+workload("hyprcoloc, 300 variants x 4 traits; traits in clusters", "hyprcoloc", region(300, c(90, 90, 200, 200)),
+         hyprcoloc(beta, se), answer = clustered(result))
+workload("hyprcoloc, 3,000 x 15", "hyprcoloc", region(3000, rep(c(400, 1500, 2600), 5)), hyprcoloc(beta, se),
+         answer = clustered(result))
+workload("hyprcoloc, 800 x 60, 48 without a signal", "hyprcoloc", region(800, c(rep(c(150, 600), 6), rep(NA, 48))),
+         hyprcoloc(beta, se), answer = clustered(result))
+
+genes_beside_gwas <- function(loci, genes, size) {
+  variants <- variant_table(loci * size)
+  gwas <- data.frame(variants, beta = c(chain_z_scores(size, rep(size / 2, loci))) / 300, standard_error = 1 / 300)
+  z <- chain_z_scores(size, rep(c(size / 2, 5 * seq_len(genes - 1)), loci))
+  table <- data.frame(variants[seq_len(size) + size * rep(seq_len(loci) - 1, each = size * genes), ],
+                      trait = rep(paste0("gene", seq_len(loci * genes)), each = size), beta = round(c(z) / 25, 4),
+                      standard_error = 0.04)
+  data.table::fwrite(table[order(table$base_pair_location), ], path <- tempfile(), sep = "\t")
+  stopifnot(system2("bgzip", path) == 0, system2("tabix", c("-S1 -s2 -b3 -e3", paste0(path, ".gz"))) == 0)
+  ends <- variants$base_pair_location[size * seq_len(loci)]
+  list(gwas = gwas, path = paste0(path, ".gz"), header = names(table),
+       loci = data.frame(chromosome = "1", start = ends - 3000L * (size - 1L), end = ends))
+}
+coloc_loop <- function(gwas, path, header, loci) {
+  dataset <- function(x) list(beta = x$beta, varbeta = x$standard_error^2, snp = x$rsid, type = "quant", sdY = 1)
+  unlist(Map(loci$start, loci$end, f = function(start, end) {
+    rows <- data.table::fread(cmd = sprintf("tabix %s 1:%d-%d", path, start, end), col.names = header)
+    own <- dataset(gwas[gwas$base_pair_location >= start & gwas$base_pair_location <= end, ])
+    vapply(split(rows, rows$trait), function(gene) coloc::coloc.abf(own, dataset(gene))$summary[["PP.H4.abf"]], 0)
+  }))
+}
+workload("colocalize, 1,000 genes in an indexed file; genes that share", "coloc", genes_beside_gwas(40, 25, 1200L),
+         colocalize(gwas, path, loci)$PP.H4, coloc_loop(gwas, path, header, loci), sum(result > 0.8))
+
+locus <- function(people, variants, traits = 1, with_ld = TRUE) {
+  X <- mosaic_genotypes(people, variants) + 0
+  effects <- matrix(c(8, -9, 10) / sqrt(people), 3, traits)
+  Y <- scale(X[, variants * 1:3 / 4]) %*% effects + noise(people, traits)
+  r <- cor(X, Y)
+  list(X = X, y = Y[, 1], z = drop(r * sqrt((people - 2) / (1 - r^2))), n = people, R = if (with_ld) cor(X))
+}
+workload("susie, 5,000 people x 2,000 variants; objective", "susieR", locus(5000, 2000, with_ld = FALSE), susie(X, y),
+         answer = round(susie_get_objective(result), 1))
+workload("susie_rss, 800 variants", "susieR", locus(1500, 800), susie_rss(z, R, n),
+         answer = round(susie_get_objective(result), 1))
+workload("susie_rss, 4,000 variants", "susieR", locus(1000, 4000), susie_rss(z, R, n),
+         answer = round(susie_get_objective(result), 1))
+workload("mvsusie_rss, 1,200 variants x 10 traits; sets", "mvsusieR", locus(1000, 1200, 10),
+         mvsusie_rss(z, R, n, prior_variance = create_mixture_prior(R = 10), residual_variance = diag(10)),
+         answer = length(result$sets$cs))
+
+three_groups <- function(rows, features) {
+  list(x = noise(rows, features) + 2.5 * outer(seq_len(rows) %% 3, seq_len(features) %% 8, "=="))
+}
+clusters <- function(result) sum(result$p_norm[, 1] < fwer_cutoff(result, 0.001)) + 1
+workload("shc, 300 x 60, every node; clusters", "sigclust2", three_groups(300, 60), shc(x), answer = clusters(result))
+workload("shc, 90 x 3,000, FWER", "sigclust2", three_groups(90, 3000), shc(x, alpha = 0.05), answer = clusters(result))
+
+# Effects in all conditions, in half of them, or in none.
+tissues <- function(tests, conditions) {
+  patterns <- rbind(1, seq_len(conditions) <= conditions / 2, 0)
+  list(z = rnorm(tests, 0, 3) * patterns[sample(3, tests, TRUE, c(1, 1, 4)), ] + noise(tests, conditions))
+}
+mash_steps <- function(z) {
+  data <- mash_set_data(z, V = diag(ncol(z)))
+  strong <- which(apply(abs(z), 1, max) > 4)
+  mash(data, c(cov_ed(data, cov_pca(data, 3, strong), strong), cov_canonical(data)), verbose = FALSE)
+}
+workload("mash, 3,000 tests x 12, with covariances; log likelihood", "mashr", tissues(3000, 12), mash_steps(z),
+         answer = round(result$loglik))
+
+factors <- function(rows, columns, count) {
+  sparse <- noise(columns, count) * (runif(columns * count) < 0.5)
+  list(Y = tcrossprod(noise(rows, count), sparse) + noise(rows, columns))
+}
+sparse_factors <- function(rows, columns) {
+  side <- function(size) Matrix::rsparsematrix(size, 3, 0.05, rand.x = function(count) 1 + runif(count))
+  list(Y = Matrix::tcrossprod(side(rows), side(columns)) + Matrix::rsparsematrix(rows, columns, 0.005))
+}
+workload("flash, 1,500 x 400, 6 factors, backfit; ELBO", "flashier", factors(1500, 400, 6),
+         flash(Y, backfit = TRUE, verbose = 0), answer = round(result$elbo))
+workload("flash, sparse, 10,000 x 4,000", "flashier", sparse_factors(10000, 4000),
+         flash(Y, greedy_Kmax = 3, verbose = 0), answer = round(result$elbo))
+workload("ebnm, 100,000 observations; log likelihood", "ebnm", list(x = rnorm(1e5, 0, 1 + 2 * (runif(1e5) < 0.2))),
+         ebnm_point_normal(x, 1), answer = round(c(result$log_likelihood)))
+
+# One block of LD, repeated. Each side's LD is loaded before it is timed.
+polygenic_trait <- function(blocks, size = 400, n = 2e5, h2 = 0.03) {
+  X <- scale(mosaic_genotypes(2000, size)) / sqrt(1999)
+  R <- crossprod(X)
+  effects <- noise(size, blocks) * (runif(size * blocks) < 0.02)
+  effects <- effects * sqrt(h2 / sum(effects * R %*% effects))
+  beta <- R %*% effects + crossprod(X, noise(2000, blocks)) / sqrt(n)
+  table <- data.frame(variant_table(size * blocks), beta = c(beta), standard_error = 1 / sqrt(n), n = n)
+  ld <- if (exists("as_ld")) as_ld(rep(list(R), blocks), table[1:5])
+  if (is.null(ld)) ld <- as_SFBM(methods::as(Matrix::bdiag(rep(list(R), blocks)), "generalMatrix"), compact = TRUE)
+  predicted <- function(weights) {
+    fitted <- R %*% matrix(weights, size)
+    round(sum(effects * fitted)^2 / sum(weights * fitted) / h2, 3)
+  }
+  list(table = table, ld = ld, h2 = h2, predicted = predicted)
+}
+ldpred2_auto <- function(table, ld, h2) {
+  options(bigstatsr.check.parallel.blas = FALSE)
+  chains <- snp_ldpred2_auto(ld, data.frame(beta = table$beta, beta_se = table$standard_error, n_eff = table$n), h2,
+                             vec_p_init = 10^(-4:-1), allow_jump_sign = FALSE, shrink_corr = 0.95, use_MLE = FALSE,
+                             ncores = 2)
+  rowMeans(sapply(chains, `[[`, "beta_est"))
+}
+workload("viprs, 40,000 variants, beside LDpred2-auto with 4 chains; share of heritability predicted", "bigsnpr",
+         polygenic_trait(100), viprs(table, ld)$effect, ldpred2_auto(table, ld, h2), predicted(result))
+
+gwas_file <- function(size) {
+  table <- data.frame(variant_table(size), beta = round(rnorm(size, 0, 0.02), 5), standard_error = 0.0123)
+  data.table::fwrite(table, path <- tempfile(fileext = ".tsv.gz"), sep = "\t")
+  list(path = path, reference = table[sort(sample(size, size / 2)), 1:5])
+}
+bigsnpr_match <- function(path, reference) {
+  named <- function(x) stats::setNames(x, replace(names(x), 1:5, c("rsid", "chr", "pos", "a1", "a0")))
+  table <- data.table::fread(cmd = paste("gzip -dc", path), colClasses = list(character = 2), data.table = FALSE)
+  snp_match(named(table), named(reference))
+}
+workload("read_sumstats and harmonize, 600,000 rows; rows kept", "bigsnpr", gwas_file(6e5),
+         harmonize(read_sumstats(path), reference), bigsnpr_match(path, reference), nrow(result))
+
+# 500 variants, repeated.
+panel_files <- function(people, variants) {
+  table <- data.frame(variant_table(variants), beta = round(rnorm(variants), 3))
+  prefix <- write_panel(rep(bed_bytes(mosaic_genotypes(people, 500)), variants / 500), table, people)
+  writeLines(paste(table$rsid, "A", table$beta), paste0(prefix, ".weights"))
+  list(prefix = prefix, weights = table)
+}
+plink2 <- function(prefix, ...) {
+  stopifnot(system2("plink2", c("--bfile", prefix, ..., "--threads 2 --memory 4000 --out", prefix), FALSE) == 0)
+}
+plink2_ld <- function(prefix, size) {
+  plink2(prefix, "--r-unphased square bin ref-based")
+  matrix(readBin(paste0(prefix, ".unphased.vcor1.bin"), "double", size^2), size)
+}
+plink2_scores <- function(prefix) {
+  plink2(prefix, "--score", paste0(prefix, ".weights"), "cols=+scoresums")
+  data.table::fread(paste0(prefix, ".sscore"))$SCORE1_SUM
+}
+workload("ld_matrix, 4,000 variants x 10,000 people; sum of r squared", "plink2", panel_files(10000, 4000),
+         as.matrix(ld_matrix(read_plink(prefix))), plink2_ld(prefix, 4000), round(sum(result^2)))
+workload("polygenic_score, 50,000 variants x 20,000 people; the scores' sd", "plink2", panel_files(20000, 50000),
+         polygenic_score(read_plink(prefix), weights), plink2_scores(prefix), sd(result))
