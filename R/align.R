@@ -85,13 +85,16 @@ align_add <- function(aligned, study, x, settings, fields) {
 }
 
 # As `align_study()`, against the `variants` of earlier studies (or NULL). The variants that those lack are taken at the
-# study's word, and added to the result's `variants`.
+# study's word, and added to the result's `variants`; so are the positions that those lack.
 align_to_studies <- function(x, variants, settings, fields) {
   as_own <- function(x) list(variants = new_table(.subset(x, ld_variant_fields)), repeats = TRUE)
   if (is.null(variants)) {
     return(c(align_study(x, as_own(x), settings, fields, own_reference = TRUE), as_own(x)["variants"]))
   }
   matched <- align_study(x, list(variants = variants, repeats = TRUE), settings, fields, keep_new = TRUE)
+  if (anyNA(variants$base_pair_location) && is.null(matched$moved)) {
+    variants <- with_sites_from(variants, x, which(is.na(variants$base_pair_location)))
+  }
   if (length(matched$new_row) == 0) return(c(matched, list(variants = variants)))
   x <- variant_rows(x, matched$new_row, names(x))
   x$chromosome <- chromosomes_as_in(x$chromosome, variants$chromosome)

@@ -38,7 +38,9 @@ effect_matrices <- function(sumstats, reference = NULL, region = NULL, missing =
   if (!is.null(region)) region <- as_regions(region)
   aligned <- align_studies(sumstats, reference, harmonize_settings(...))
   studies <- studies_within(aligned, region)
-  effects_assemble(studies, aligned$variants, missing, traits)[c("beta", "se", "n", "variants")]
+  effects <- effects_assemble(studies, aligned$variants, missing, traits)
+  # These may be the reference's own vectors, and data.table sorts in place.
+  c(effects[c("beta", "se", "n")], list(variants = data.table::copy(effects$variants)))
 }
 
 # The result of `effect_matrices()`, plus each row's `reference_row`, each column's `study` and, a matrix for

@@ -155,8 +155,8 @@ part_in_regions <- function(part, regions, chromosomes) {
 }
 
 check_same_samples <- function(samples, first, paths) {
-  known <- samples$fid != "0" & first$fid != "0"
-  if (!identical(samples$iid, first$iid) || any(known & samples$fid != first$fid, na.rm = TRUE)) {
+  if (!identical(samples$iid, first$iid) ||
+        any(samples$fid != "0" & first$fid != "0" & samples$fid != first$fid, na.rm = TRUE)) {
     abort("The samples of ", quoted(paths[1]), " are not those of ", quoted(paths[2]),
           ". Files are joined only if they have the same samples in the same order.")
   }

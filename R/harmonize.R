@@ -31,7 +31,8 @@
 #' @param sumstats Anything that [read_sumstats()] takes.
 #' @param reference A result of [read_genotypes()] or [ld_matrix()], or a data frame or `GRanges` of variants with
 #'   both alleles. In a table with `beta`, rows that repeat a variant count as the first of them.
-#' @param by A string: match sites by `"position"` or by `"rsid"`. `"auto"` takes positions if both sides have any.
+#' @param by A string: match sites by `"position"` or by `"rsid"`. `"auto"` takes positions, and the id of a variant
+#'   that one side has no position for.
 #' @param palindromic A string: what to do with A/T and C/G variants. `"keep"` trusts their letters, and `"drop"`
 #'   drops them. `"infer"` trusts the letters if at least 50 other SNPs matched and at most 1% of those were on the
 #'   other strand. Otherwise it orients a row by frequency if both frequencies lie outside \[0.4, 0.6\], or drops it.
@@ -58,9 +59,10 @@ harmonize <- function(sumstats, reference, by = c("auto", "position", "rsid"),
     if (anyNA(values)) values[is.na(values)] <- x[[field]][matched$source_row[is.na(values)]]
     values
   }
-  columns <- c(sapply(variant_fields, known, simplify = FALSE), matched$columns,
-               matched[c("source_row", "reference_row")])
-  table <- new_table(columns)
+  # Where every row is kept these are an input's own vectors, and data.table sorts in place.
+  own <- function(columns, rows, input) if (is_every_row(rows, input$rsid)) data.table::copy(columns) else columns
+  table <- new_table(c(own(sapply(variant_fields, known, simplify = FALSE), matched$reference_row, reference$variants),
+                       own(matched$columns, matched$source_row, x), matched[c("source_row", "reference_row")]))
   attr(table, "format") <- attr(x, "format")
   attr(table, "dropped") <- new_table(list(source_row = matched$dropped_row, rsid = x$rsid[matched$dropped_row],
                                            reason = harmonize_reasons[matched$reason]))
@@ -102,7 +104,13 @@ harmonize_settings <- function(by = "auto", palindromic = "infer", ...) {
 harmonize_rows <- function(x, reference, settings, own_reference = FALSE, quiet = FALSE, keep_new = FALSE) {
   settings <- c(settings, repeats = reference$repeats, own_reference = own_reference)
   x$chromosome <- chromosomes_as_in(x$chromosome, reference$variants$chromosome)
-  matched <- native(rs_harmonize(x, reference$variants, reference$source, settings))
+  match_sites <- function(x, variants) native(rs_harmonize(x, variants, reference$source, settings))
+  matched <- match_sites(x, reference$variants)
+  # The build is judged first, since sites that are taken from ids agree whatever it is.
+  if (settings$by == "auto" && is.null(matched$moved) && is.null(matched$mismatched)) {
+    placed <- sites_for_ids(x, reference$variants)
+    if (!is.null(placed)) matched <- match_sites(placed$x, placed$variants)
+  }
   if (!is.null(x[["failed_test"]])) {
     matched$reason[x$failed_test[matched$dropped_row]] <- match("failed test", harmonize_reasons)
   }
@@ -118,6 +126,28 @@ harmonize_rows <- function(x, reference, settings, own_reference = FALSE, quiet 
          count_text(length(matched$swapped)), " swapped, ", count_text(matched$flipped), " strand-flipped).",
          if (length(matched$reason)) paste0(" Dropped: ", harmonize_reason_counts(matched), "."))
   matched
+}
+
+# Rust matches all rows by position, or else all by id. So where only some rows have positions, this gives `x` and the
+# `variants` the same site for each id that one of them cannot place. NULL if there is no such id.
+sites_for_ids <- function(x, variants) {
+  positions <- list(x$base_pair_location, variants$base_pair_location)
+  if (!anyNA(positions, recursive = TRUE) || any(vapply(positions, is_all_missing, NA))) return(NULL)
+  unplaced <- which(is.na(variants$base_pair_location) & !is.na(variants$rsid))
+  ids <- variants$rsid[unplaced]
+  rows <- which((is.na(x$base_pair_location) & !is.na(x$rsid)) | x$rsid %in% ids)
+  if (length(rows) == 0) return(NULL)
+  # They are numbered along a chromosome without a name.
+  variants$chromosome[unplaced] <- ""
+  variants$base_pair_location[unplaced] <- match(ids, ids)
+  list(x = with_sites_from(x, variants, rows), variants = variants)
+}
+
+# `table`, whose `rows` have the chromosome and position that `other` gives their ids.
+with_sites_from <- function(table, other, rows) {
+  at <- match(table$rsid[rows], other$rsid, incomparables = NA)
+  for (field in variant_fields[2:3]) table[[field]][rows[!is.na(at)]] <- other[[field]][at[!is.na(at)]]
+  table
 }
 
 harmonize_reason_counts <- function(matched) {

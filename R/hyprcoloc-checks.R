@@ -21,7 +21,7 @@ hyprcoloc_region <- function(effect.est, effect.se, binary.outcomes, trait.subse
   region <- list(effect.est = estimates, effect.se = errors, trait.names = names, snp.id = snp.id, columns = columns,
                  labels = names[columns], guard = check_flag(guard), prior_sd = NULL, correlation = NULL, ld = NULL,
                  variants = variants, column_names = if (is.null(trait.names)) dimnames(estimates)[[2]])
-  region$prior_sd <- hyprcoloc_prior_sd(region, hyprcoloc_binary(binary.outcomes, size[2]), trait.sd)
+  region$prior_sd <- hyprcoloc_prior_sd(region, hyprcoloc_binary(binary.outcomes, region), trait.sd)
   ind.traits <- check_flag(ind.traits)
   correlation <- hyprcoloc_correlation(trait.cor, sample.overlap, ind.traits, region)
   if (!is.null(correlation)) region[c("correlation", "ld")] <- list(correlation, hyprcoloc_ld(ld.matrix, region))
@@ -43,7 +43,7 @@ hyprcoloc_prior_sd <- function(region, binary, trait.sd) {
     stated <- rep_len(!is.na(trait.sd), length(binary))
     trait.sd <- check_numbers(replace(trait.sd, is.na(trait.sd), 1), if (length(trait.sd) != 1) length(binary),
                               min = 1e-50, max = 1e50, arg = "trait.sd")
-    check_same_order(names(trait.sd), colnames(region$effect.est), "The names of `trait.sd`", "`effect.est`")
+    hyprcoloc_check_order(names(trait.sd), region, "The names of `trait.sd`")
     prior_sd <- prior_sd * trait.sd
     unknown <- unknown[!stated[unknown]]
   }
@@ -52,8 +52,9 @@ hyprcoloc_prior_sd <- function(region, binary, trait.sd) {
   rescaled <- !is.na(replacements)
   if (any(rescaled)) {
     prior_sd[unknown[rescaled]] <- replacements[rescaled]
-    inform("The effects of ", first_few(quoted(region$trait.names[unknown[rescaled]])), " do not fit the prior of a ",
-           "standardised trait, so it was scaled to their standard errors. `trait.sd` sets the scale.")
+    names <- (region$column_names %||% region$trait.names)[unknown[rescaled]]
+    inform("The effects of ", first_few(quoted(names)), " do not fit the prior of a standardised trait, so it was ",
+           "scaled to their standard errors. `trait.sd` sets the scale.")
   }
   prior_sd
 }
@@ -75,12 +76,19 @@ hyprcoloc_check_snps <- function(region, settings) {
   }
 }
 
-hyprcoloc_binary <- function(binary.outcomes, traits) {
+# `what` describes the `names` of an argument that has a value for each trait.
+hyprcoloc_check_order <- function(names, region, what) {
+  check_same_order(names, colnames(region$effect.est) %||% region$trait.names, what, "`effect.est`")
+}
+
+hyprcoloc_binary <- function(binary.outcomes, region) {
+  traits <- length(region$trait.names)
   if (is.null(binary.outcomes)) return(numeric(traits))
   check_labels(binary.outcomes, traits, "column of `effect.est`")
   if (!(is.numeric(binary.outcomes) || is.logical(binary.outcomes)) || !all(binary.outcomes %in% 0:1)) {
     abort("`binary.outcomes` must hold only 0 (quantitative) and 1 (case-control), or FALSE and TRUE.")
   }
+  hyprcoloc_check_order(names(binary.outcomes), region, "The names of `binary.outcomes`")
   as.vector(binary.outcomes)
 }
 
@@ -119,8 +127,7 @@ hyprcoloc_correlation <- function(trait.cor, sample.overlap, ind.traits, region)
     if (is.null(x)) return(NULL)
     x <- check_finite(check_matrix(x, arg = arg), arg = arg)
     check_dim(x, rep(length(region$trait.names), 2), "a row and a column for each trait", arg = arg)
-    check_same_order(colnames(x), colnames(region$effect.est), paste0("The column names of `", arg, "`"),
-                     "`effect.est`")
+    hyprcoloc_check_order(colnames(x), region, paste0("The column names of `", arg, "`"))
     x
   }
   if (inherits(trait.cor, "ldsc") && !is.null(sample.overlap)) {

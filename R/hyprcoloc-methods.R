@@ -82,7 +82,9 @@ as.data.frame.traitwise_hyprcoloc <- function(x, ...) x$results
 #' @export
 plot.traitwise_hyprcoloc <- function(x, ...) {
   x <- hyprcoloc_named(x, "x")
-  if (all(is.na(x$results$candidate_snp))) return(plot_nothing("No traits colocalise"))
+  if (all(is.na(x$results$candidate_snp))) {
+    return(plot_nothing(if (is.null(x$results$iteration)) "No clusters were sought" else "No traits colocalise"))
+  }
   if (is.null(x[["snpscores"]])) hyprcoloc_plot_clusters(x) else hyprcoloc_plot_scores(x)
 }
 

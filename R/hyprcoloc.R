@@ -76,7 +76,8 @@
 #'   by default.
 #' @param bb.alg Logical: search for clusters? `FALSE` tests all the traits at once.
 #' @param bb.selection String: how the trait to remove is chosen. `"regional"`, `"align"`, or `"reg.only"`, which
-#'   does not test alignment and so finds traits that are merely associated with one variant.
+#'   does not test alignment and so finds traits that are merely associated with one variant. It has no posterior,
+#'   and gives 0 as `posterior_prob`.
 #' @param reg.steps Whole number: the most traits that a rival hypothesis may leave out; 0 means no limit.
 #' @param reg.thresh,align.thresh Numbers: the thresholds of the regional and alignment probabilities, at least 0.5
 #'   (0.6 with uniform priors). The default is 0.5 (0.7).

@@ -138,10 +138,12 @@ locus_of_fit <- function(fit, sumstats, reference) {
   described <- view$variants$label %||% if (inherits(reference, c("ld", "plink"))) variant_labels(reference$variants)
   if (is.null(names(pip)) && !is.null(view)) check_length(described, length(pip), "variant of `x`", arg = "sumstats")
   labels <- names(pip) %||% (if (length(described) == length(pip)) described) %||% as_labels(seq_along(pip))
-  view <- view %||% list(variants = locus_place_labels(labels, reference), strength = locus_fit_strength(fit, labels))
+  view <- view %||% list(variants = locus_place_labels(labels, reference, attr(fit, "places")),
+                         strength = locus_fit_strength(fit, labels))
   members <- lapply(fit[["sets"]][["cs"]], function(set) set[set <= length(pip)])
   rows <- c(unlist(members), setdiff(seq_along(pip), unlist(members)))
-  set <- rep(c(names(members) %||% seq_along(members), NA), c(lengths(members), length(rows) - sum(lengths(members))))
+  set <- rep(c(names(members) %||% as_labels(seq_along(members)), NA),
+             c(lengths(members), length(rows) - sum(lengths(members))))
   traits <- colnames(view$strength)
   leads <- vapply(members[lengths(members) > 0], function(set) set[which.max(pip[set])], 1)
   c(view, list(reference = locus_name_matrix(reference, labels), by_set = TRUE,
@@ -159,11 +161,16 @@ locus_fit_strength <- function(fit, labels) {
   strength_of_z(z) + 0 * z
 }
 
-# Variants that have only `labels`, with the places that a reference gives them or that they spell.
-locus_place_labels <- function(labels, reference) {
+# Variants that have only `labels`, with the places that a reference gives them, or that they spell, or else the
+# `places` that the result has kept.
+locus_place_labels <- function(labels, reference, places) {
   known <- if (inherits(reference, c("ld", "plink"))) reference$variants
   at <- if (!is.null(known)) filled_from(match(labels, known$rsid), match(labels, variant_labels(known)))
-  c(if (all(is.na(at))) spelt_variants(labels) else variant_rows(known, at), list(label = labels))
+  variants <- c(if (all(is.na(at))) spelt_variants(labels) else variant_rows(known, at), list(label = labels))
+  if (all(is.na(variants[["base_pair_location"]])) && all(lengths(places) == length(labels))) {
+    variants[names(places)] <- places
+  }
+  variants
 }
 
 # A bare matrix of LD is in the order of the result's variants.
@@ -174,23 +181,27 @@ locus_name_matrix <- function(reference, labels) {
 }
 
 locus_of_clusters <- function(result, sumstats, reference) {
-  if (is.null(sumstats)) result <- hyprcoloc_named(result, "x")
-  rows <- hyprcoloc_check_result(result, "x")$results
+  named <- hyprcoloc_named(result, "x")
+  rows <- named$results
   scores <- if (!is.null(result[["snpscores"]])) hyprcoloc_cluster_scores(result, "x")
   labels <- if (length(scores) > 0) names(scores[[1]])
   if (is.null(sumstats) && is.null(labels)) {
     abort("`x` holds no statistics to draw. Give `sumstats`, or make it with `snpscores = TRUE`.")
   }
+  # Traits and SNPs that have no names are numbered, and are in the order of `sumstats`.
+  is_numbered <- identical(labels, as_labels(seq_along(labels)))
   view <- if (is.null(sumstats)) {
-    list(variants = locus_place_labels(labels, reference), strength = matrix(0, length(labels), 0))
+    list(variants = locus_place_labels(labels, reference, attr(result, "places")),
+         strength = matrix(0, length(labels), 0))
   } else {
-    locus_of_studies(sumstats, if (!identical(labels, as_labels(seq_along(labels)))) labels)
+    locus_of_studies(sumstats, if (!is_numbered) labels)
   }
-  # Traits and SNPs that were given no names are numbered.
-  own <- unique(result[["signals"]]$trait %||% names(attr(result, "membership")))
+  if (is_numbered) check_length(view$variants$label, length(labels), "variant of `x`", arg = "sumstats")
+  traits_of <- function(x) unique(x[["signals"]]$trait %||% names(attr(x, "membership")))
   traits <- colnames(view$strength)
-  if (!any(own %in% traits) && all(own %in% seq_along(traits))) {
-    rows$traits <- vapply(rows$traits, function(joined) toString(traits[as.integer(locus_among(own, joined))]), "")
+  if (!any(traits_of(named) %in% traits) && all(traits_of(result) %in% seq_along(traits))) {
+    by_number <- function(joined) toString(traits[as.integer(locus_among(traits_of(result), joined))])
+    rows$traits <- vapply(result$results$traits, by_number, "")
   }
   label <- function(snps) {
     numbered <- !snps %in% view$variants$label & snps %in% seq_along(view$variants$label)

@@ -66,12 +66,6 @@ match_weights <- function(weights, score, genotypes, settings) {
     kinds <- lapply(weights[intersect(pgs_model_columns, names(weights))], function(x) match(x, unique(x)))
     weights$trait <- do.call(paste, c(list(score), kinds))
   }
-  # Sites are matched by position or by id, not each row in its own way.
-  if (anyNA(weights$base_pair_location) && !is_all_missing(weights$base_pair_location)) {
-    unplaced <- which(is.na(weights$base_pair_location))
-    at <- match(weights$rsid[unplaced], genotypes$variants$rsid, incomparables = NA)
-    for (field in variant_fields[2:3]) weights[[field]][unplaced] <- genotypes$variants[[field]][at]
-  }
   align_study(weights, as_reference(genotypes), settings)
 }
 

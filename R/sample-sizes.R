@@ -19,7 +19,8 @@ sample_sizes <- function(number, unknown, otherwise, finished) {
     if (isTRUE(share <= halved_share)) effective <- 2 * effective
   }
   if (has_groups && !finished) n <- filled_from(n, cases + controls)
-  n <- n %||% (if (is.null(otherwise)) effective) %||% unknown
+  # `c()` copies, so that no two columns are one vector.
+  n <- n %||% (if (is.null(otherwise)) c(effective)) %||% unknown
   if (!is.null(otherwise)) n[is.na(n)] <- otherwise
   Filter(Negate(is.null), list(n = n, n_cases = cases, n_controls = controls, n_effective = effective))
 }

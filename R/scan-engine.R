@@ -9,6 +9,8 @@ scan_genome <- function(studies, job, loci, reference, checkpoint, workers) {
     inputs$aligned$variants <- scan_place_weights(inputs$aligned$variants, job$arguments$prior_weights)
     job$arguments$prior_weights <- NULL
   }
+  subset <- if (job$name == "hyprcoloc") job$arguments[["trait.subset"]]
+  if (is.character(subset) || is.factor(subset)) scan_check_trait_names(as.character(subset), inputs)
   if (is.null(loci)) loci <- scan_default_loci(inputs)
   if (length(inputs$indexed) > 0) inputs$aligned <- scan_trim(inputs$aligned, loci)
   job <- c(job, inputs[c("indexed", "fields")])

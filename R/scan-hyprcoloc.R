@@ -8,6 +8,16 @@ scan_hyprcoloc_options <- function() {
   setdiff(names(formals(hyprcoloc)), c("effect.est", "effect.se", "trait.names", "snp.id", "ld.matrix", "sensitivity"))
 }
 
+# An indexed study's traits are known only by their prefix.
+scan_check_trait_names <- function(subset, inputs) {
+  known <- c(unlist(lapply(inputs$aligned$studies, `[[`, "columns")), vapply(inputs$indexed, `[[`, "", "label"))
+  unknown <- subset[!tolower(subset) %in% tolower(known)]
+  for (study in inputs$indexed) unknown <- unknown[!startsWith(tolower(unknown), tolower(study$prefix))]
+  if (length(unknown) > 0) {
+    abort("`trait.subset` has ", first_few(quoted(unknown)), ", but the traits are ", first_few(quoted(known)), ".")
+  }
+}
+
 scan_signal_options <- function() setdiff(names(formals(hyprcoloc_susie)), c("fits", "trait.names"))
 
 # For each of `clusters`, which have `rows` and the `leads` of their members, all as rows of the effects.
@@ -41,8 +51,13 @@ scan_hyprcoloc_susie <- function(effects, lds, arguments) {
 scan_hyprcoloc <- function(effects, lds, arguments) {
   names <- colnames(effects$beta)
   present <- !is.na(effects$beta)
-  if (length(names) > 1 && !is.null(arguments[["trait.subset"]])) {
-    present[, -hyprcoloc_columns(arguments$trait.subset, names)] <- FALSE
+  subset <- arguments[["trait.subset"]]
+  if (is.character(subset) || is.factor(subset)) {
+    # A locus need not have them all.
+    here <- as.character(subset)[tolower(subset) %in% tolower(names)]
+    present[, !seq_along(names) %in% hyprcoloc_named_columns(here, names)] <- FALSE
+  } else if (length(names) > 1 && !is.null(subset)) {
+    present[, -hyprcoloc_columns(subset, names)] <- FALSE
   }
   rows <- rows_of_two(present)
   is_whole <- all(present)

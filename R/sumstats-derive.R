@@ -6,7 +6,8 @@ sumstats_numbers <- function(found, rows, request, finished, source) {
     if (!is.null(found$values[[field]])) as_numbers(found$values[[field]], found$names[field], source)
   }
   delayedAssign("unknown", rep(NA_real_, rows))
-  or_missing <- function(x) x %||% unknown
+  # Users get all the columns, and data.table would change at once any two that are one vector.
+  or_missing <- function(x) x %||% if (request$needs == "all") rep(NA_real_, rows) else unknown
   written <- number("beta") %||% number("odds_ratio")
   beta <- if (!is.null(found$values[["beta"]])) written else if (!is.null(written)) log_ratios(written)
   frequency <- within_unit(number("effect_allele_frequency"), "frequencies", source)

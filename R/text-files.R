@@ -39,6 +39,8 @@ read_head <- function(path, file, more = 0) {
 
 # As `read_text()`, for a table with a header. Attribute "comments" has the lines that were skipped above it.
 read_table <- function(path, options = list(), file = plain_file(path, environment())) {
+  # Inside `reading()`, its errors would name the file twice.
+  force(file)
   head <- read_head(path, file)
   options$skip <- options[["skip"]] %||% head$skip
   structure(read_text(path, options, file), comments = head$lines[seq_len(head$skip %||% 0)])

@@ -87,8 +87,8 @@ Overlapping loadings must cancel to give an effect of zero, and a learned loadin
 its conditions. So FLASH's posterior is often sure of the sign of a small effect that is not there. The workflow
 therefore checks each effect's prediction from the other conditions against its own z-score, estimates how often
 such predictions are really zeros, and adds that probability to the lfsr. Only \code{"Zero"} with orthogonal \code{loadings},
-whose posterior is exact, is not checked. Where small effects cannot be told from zeros they are not called: on
-real GTEx z-scores the calls fall from 57\% of the effects to 32\%.
+whose posterior is exact, is not checked. Where small effects cannot be told from zeros they are not called, which
+on real eQTLs can be many.
 
 These are the calls at an lfsr of 0.05 among the strongest 1,000 of 12,000 simulated tests, with the share whose
 true effect is zero or of the other sign, and the share that the lfsr claims

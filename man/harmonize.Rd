@@ -17,7 +17,8 @@ harmonize(
 \item{reference}{A result of \code{\link[=read_genotypes]{read_genotypes()}} or \code{\link[=ld_matrix]{ld_matrix()}}, or a data frame or \code{GRanges} of variants with
 both alleles. In a table with \code{beta}, rows that repeat a variant count as the first of them.}
 
-\item{by}{A string: match sites by \code{"position"} or by \code{"rsid"}. \code{"auto"} takes positions if both sides have any.}
+\item{by}{A string: match sites by \code{"position"} or by \code{"rsid"}. \code{"auto"} takes positions, and the id of a variant
+that one side has no position for.}
 
 \item{palindromic}{A string: what to do with A/T and C/G variants. \code{"keep"} trusts their letters, and \code{"drop"}
 drops them. \code{"infer"} trusts the letters if at least 50 other SNPs matched and at most 1\% of those were on the

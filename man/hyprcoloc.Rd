@@ -59,7 +59,8 @@ by default.}
 \item{bb.alg}{Logical: search for clusters? \code{FALSE} tests all the traits at once.}
 
 \item{bb.selection}{String: how the trait to remove is chosen. \code{"regional"}, \code{"align"}, or \code{"reg.only"}, which
-does not test alignment and so finds traits that are merely associated with one variant.}
+does not test alignment and so finds traits that are merely associated with one variant. It has no posterior,
+and gives 0 as \code{posterior_prob}.}
 
 \item{reg.steps}{Whole number: the most traits that a rival hypothesis may leave out; 0 means no limit.}
 

@@ -30,3 +30,10 @@ test_that("named paths are said to be one study", {
   paths <- vapply(c(a = "rs1", b = "rs2"), function(id) text_file(c("rsid ea oa beta se", paste(id, "A C 1 1"))), "")
   quietly(expect_message(effect_matrices(paths), "stacked as one study"))
 })
+
+test_that("a first study without positions takes them from the next", {
+  placed <- some_effects(some_variants(1000 * 1:4))
+  studies <- list(ids = placed[1:3, -(2:3)], second = placed, third = placed)
+  expect_identical(rownames(quietly(effect_matrices(studies))$beta), c("rs1", "rs2", "rs3"))
+  expect_identical(rownames(quietly(effect_matrices(studies[1:2], region = "1:1-2000"))$beta), c("rs1", "rs2"))
+})

@@ -200,3 +200,8 @@ test_that("a scan reads every format, on workers and from a checkpoint", {
     }
   }
 })
+
+test_that("files with different numbers of samples are refused without a warning", {
+  prefixes <- c(write_panel(some_genotypes(5, 2)), write_panel(some_genotypes(7, 2)))
+  expect_silent(expect_refusal(read_genotypes(prefixes), "same samples"))
+})

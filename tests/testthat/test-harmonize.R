@@ -52,3 +52,25 @@ test_that("many traits are ordered within variants, on any threads and in any ro
   sorted <- quietly(harmonize(h, panel))
   expect_identical(sorted[1:12], h[1:12])
 })
+
+test_that("a variant that one side knows only by its id is matched by that", {
+  variants <- some_variants(1000 * 1:4)
+  mixed <- data.frame(MarkerName = c("rs1", "1:2000", "rs3", "rs9"), Allele1 = "g", Allele2 = "a", Effect = 1:4,
+                      StdErr = 1, Direction = "+")
+  expect_identical(quietly(harmonize(mixed, variants))$beta, c(-1, -2, -3))
+  expect_identical(quietly(harmonize(mixed, variants, by = "position"))$beta, -2)
+  some_placed <- transform(variants, base_pair_location = c(NA, 2000L, NA, 4000L))
+  expect_identical(quietly(harmonize(some_effects(variants), some_placed))$base_pair_location, 1000L * 1:4)
+  expect_identical(unname(quietly(effect_matrices(mixed))$beta[, 1]), c(1, 2, 3, 4))
+})
+
+test_that("sorting a result in place leaves the reference and the input as they were", {
+  inputs <- function() {
+    list(read_sumstats(some_effects(some_variants(1:3), n = c(7, 8, 9))), reference = some_variants(1:3))
+  }
+  given <- inputs()
+  for (result in quietly(list(do.call(harmonize, given), do.call(effect_matrices, given)$variants))) {
+    data.table::setorderv(result, "base_pair_location", -1)
+    expect_identical(given, inputs())
+  }
+})

@@ -131,3 +131,18 @@ test_that("settings that passed in one call are checked again for another region
   expect_refusal(hyprcoloc(test.betas[, 1:2], test.ses[, 1:2], reg.steps = 3), "reg.steps")
   for (call in 1:2) expect_warning(hyprcoloc(test.betas, test.ses, bb.selection = "reg.only"), "reg.thresh")
 })
+
+test_that("arguments that name the traits in another order are refused", {
+  traits <- colnames(test.betas)
+  binary <- stats::setNames(c(1, numeric(9)), rev(traits))
+  expect_refusal(hyprcoloc(test.betas, test.ses, binary.outcomes = binary), "binary.outcomes", "another order")
+  reversed <- `dimnames<-`(test.corr[10:1, 10:1], list(rev(traits), rev(traits)))
+  expect_refusal(hyprcoloc(unname(test.betas), unname(test.ses), trait.names = traits, trait.cor = reversed),
+                 "trait.cor", "another order")
+})
+
+test_that("the message on units names the columns, and a plot claims nothing that was not tested", {
+  expect_message(hyprcoloc(test.betas / test.ses, test.ses^0), "\"T1\", \"T2\"")
+  compared <- suppressMessages(hyprcoloc(test.betas, test.ses, sensitivity = TRUE))
+  expect_identical(plot(compared)$labels$title, "No clusters were sought")
+})

@@ -66,3 +66,23 @@ test_that("a variant is labelled with any study's id", {
   unnamed <- withr::with_seed(1, colocalize_quietly(chain_study(100, 12)[-1], chain_study(100, 12)))
   expect_identical(unique(stats::na.omit(drawn(plot_locus(unnamed), "GeomText")$id)), "rs100")
 })
+
+test_that("numbered clusters are found in `sumstats` by the matrices' names", {
+  three <- c(studies[1], heart = example_file("heart.tsv.gz"), tg = example_file("triglycerides.vcf.gz"))
+  effects <- quietly(effect_matrices(three, panel, "1:1-2000000"))
+  wider <- quietly(effect_matrices(rev(three), panel, "1:1-2000000", missing = "keep"))
+  figure <- plot_locus(hyprcoloc(effects$beta, effects$se), sumstats = wider)
+  expect_setequal(drawn(figure, "GeomText")$label, c("ldl", "heart", "rs1100"))
+  bare <- hyprcoloc(unname(effects$beta), unname(effects$se), snpscores = TRUE)
+  expect_setequal(drawn(plot_locus(bare, sumstats = effects), "GeomText")$label, c("ldl", "heart", "rs1100"))
+  expect_refusal(plot_locus(bare, sumstats = wider), "sumstats")
+})
+
+test_that("a result's own positions serve, and a fit needs no credible set", {
+  effects <- quietly(effect_matrices(studies, panel, "1:1-2000000"))
+  expect_match(plot_locus(hyprcoloc(effects, snpscores = TRUE))$labels$x, "chromosome 1")
+  fit <- suppressMessages(susie_rss(0 * effects$beta[, 1], ld_matrix(panel, effects$variants), 20000))
+  expect_length(fit$sets$cs, 0)
+  expect_match(plot_locus(fit)$labels$x, "chromosome 1")
+  expect_identical(sum(drawn(plot_locus(fit), "GeomPoint")$panel == "posterior"), 200L)
+})

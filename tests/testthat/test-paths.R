@@ -52,3 +52,7 @@ test_that("threads keep to what a scheduler grants", {
   expect_identical(c(threads("1", NA), threads("64", "1")), c(1L, 1L))
   expect_identical(threads("0", "many"), threads(NA, NA))
 })
+
+test_that("a missing table is named once", {
+  expect_error(read_annotations("absent.annot"), "^Cannot read \"absent.annot\": there is no such file")
+})

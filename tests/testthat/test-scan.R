@@ -143,3 +143,13 @@ test_that("a checkpoint covers what a function captures, and `RNGseed` fixes its
   }
   expect_identical(duplicated(c(draw(1), draw(2), draw(1))), c(FALSE, FALSE, TRUE))
 })
+
+test_that("a locus need not have every trait of `trait.subset`, but the scan must", {
+  studies <- example$studies
+  studies$few <- studies$ldl[studies$ldl$chromosome == "2", ]
+  scan <- function(subset) scan_quietly(studies, "hyprcoloc", example$loci, example$panel, trait.subset = subset)
+  found <- scan(c("ldl", "heart", "few"))
+  expect_true(all(attr(found, "status")$status == "ok"))
+  expect_identical(found$traits[found$chromosome == "1"], subset(scan(c("ldl", "heart")), chromosome == "1")$traits)
+  expect_refusal(scan(c("ldl", "haert")), "trait.subset", "haert")
+})

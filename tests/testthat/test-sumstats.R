@@ -202,3 +202,10 @@ test_that("trait codes that look like numbers stay as they are written", {
   expect_identical(read_lines_as_sumstats(lines, columns = c(trait = "phecode"))$trait, c("250.1", "250.10", "008"))
   expect_identical(read_lines_as_sumstats(sub("phecode", "Trait", lines))$trait, c("250.1", "250.10", "008"))
 })
+
+test_that("no two columns are one vector, which data.table would change together", {
+  study <- some_effects(some_variants(1:3))
+  for (input in list(study, transform(study, n_eff = 500))) {
+    expect_identical(anyDuplicated(vapply(read_sumstats(input), data.table::address, "")), 0L)
+  }
+})

@@ -11,7 +11,8 @@
 //! C_t. A greedy search removes traits from S until both pass their thresholds.
 //!
 //! `independent` and `correlated` compute the sums, `posterior` turns them into probabilities and
-//! `search` clusters the traits that `screen` admits. `units` suits the prior to a trait's scale. Every sum is held as its logarithm.
+//! `search` clusters the traits that `screen` admits. `units` suits the prior to a trait's scale.
+//! Every sum is held as its logarithm.
 //!
 //! `signals` clusters fine-mapped signals, and `pairs` is the classic test of two traits.
 

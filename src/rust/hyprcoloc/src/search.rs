@@ -5,6 +5,11 @@ use crate::posterior::{Candidate, Posterior};
 use crate::{Error, Options, Selection};
 use numeric::Progress;
 
+/// The established search takes a regional probability for a near miss if it is this close to its threshold, or is at
+/// least `HIGHEST_NEAR_MISS`. Beyond the plain model, alignment may then choose the trait to remove.
+const NEAR_MISS_MARGIN: f64 = 0.001;
+const HIGHEST_NEAR_MISS: f64 = 0.699;
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Cluster {
     pub traits: Vec<usize>,
@@ -46,7 +51,8 @@ enum Verdict {
     Remove(Vec<usize>),
 }
 
-/// Clusters the traits of `pool`. `groups`, in increasing order, labels the traits; a cluster takes at most one of each group.
+/// Clusters the traits of `pool`. `groups`, in increasing order, labels the traits; a cluster takes at most one
+/// of each group.
 pub fn cluster(
     posterior: &mut Posterior,
     mut pool: Vec<usize>,
@@ -99,7 +105,7 @@ fn descend(
 /// Tests the selected set, and stores its regional probability if that had to be computed.
 fn judge(posterior: &mut Posterior, options: &Options, last_regional: &mut f64) -> Result<Verdict, Error> {
     let Options { prior, selection, regional_threshold: threshold, .. } = *options;
-    let near_miss = if threshold > 0.699 { 0.699 } else { threshold - 0.001 };
+    let near_miss = if threshold > HIGHEST_NEAR_MISS { HIGHEST_NEAR_MISS } else { threshold - NEAR_MISS_MARGIN };
 
     // Among many null traits most sets fail outright, and only the trait to remove matters.
     if options.regional_steps == 1 && posterior.set().len() > 2 && posterior.regional_ceiling(prior)? < near_miss {
@@ -130,6 +136,7 @@ fn judge(posterior: &mut Posterior, options: &Options, last_regional: &mut f64) 
     })
 }
 
+/// The plain model has independent traits, and rival hypotheses that leave out one.
 fn is_plain(posterior: &Posterior, options: &Options) -> bool {
     !posterior.is_correlated() && options.regional_steps == 1
 }

@@ -18,6 +18,10 @@ const GRID: usize = 100;
 const LEAST_FLOOR: f64 = 0.5;
 /// Later factors seldom decide a split, and pinning takes time as the square of their number.
 const MOST_PINNED: usize = 5;
+/// The pooled noise stands unless it is over this multiple of the guard's, so that clean data get the published test.
+const TOLERATED_RATIO: f64 = 1.05;
+/// The ratio is allowed this much more, over the root of the number of entries, for its sampling error.
+const SAMPLING_SLACK: f64 = 3.0;
 
 /// Eigenvalues, largest first: the sample's, and those that the null is drawn from.
 #[derive(Clone, Debug)]
@@ -113,7 +117,7 @@ pub(crate) fn estimate(
         // A factor of a few percent of the variance is too little for the ratio below, but enough to split on.
         let hides_factors =
             factors.certain && noise > guard.midpoint(variances.iter().sum::<f64>() / p as f64).max(guard);
-        guarded = hides_factors || noise > (1.05 + 3.0 / (entries.len() as f64).sqrt()) * guard;
+        guarded = hides_factors || noise > (TOLERATED_RATIO + SAMPLING_SLACK / (entries.len() as f64).sqrt()) * guard;
         if guarded {
             noise = guard;
         }

@@ -1,7 +1,8 @@
 //! The private `$storage` of an `ld` object: viewing, computing, importing and cutting it.
 //!
 //! It is a list with `values` alone (a double matrix), or with `offsets` and either `first` or
-//! `columns`; a method may also be lent a user's `blocks`, a list of double matrices. Those `values` are 32-bit floats inside an integer vector, which `saveRDS()` keeps exactly.
+//! `columns`. Those `values` are 32-bit floats inside an integer vector, which `saveRDS()` keeps exactly.
+//! A method may also be lent a user's `blocks`, a list of double matrices.
 
 use super::fields::to_numbers;
 use super::genotypes::{Panel, flags};

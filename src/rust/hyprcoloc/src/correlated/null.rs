@@ -12,6 +12,9 @@ use numeric::linalg::{self, Cholesky, Write};
 use numeric::simd::{self, exp, ln};
 use numeric::{Progress, parallel, vectorized};
 
+/// Rounding can let a singular matrix factorise. A trait that the others determine then has a precision above this.
+const SINGULAR_PRECISION: f64 = 1e10;
+
 pub struct Null<'a> {
     snps: usize,
     all_correlations: ArrayView2<'a, f64>,
@@ -39,9 +42,8 @@ fn ceiling(distance: f64, log_w2_sum: f64, traits: f64) -> f64 {
 
 impl<'a> Null<'a> {
     pub fn new(statistics: &Statistics, all_correlations: ArrayView2<'a, f64>) -> Result<Self, Error> {
-        // Rounding can let a singular matrix factorise; a trait that the others determine gives it away.
         let precision = Cholesky::new(all_correlations).ok_or(Error::NotPositiveDefinite)?.inverse();
-        if !precision.diag().iter().all(|&entry| entry < 1e10) {
+        if !precision.diag().iter().all(|&entry| entry < SINGULAR_PRECISION) {
             return Err(Error::NotPositiveDefinite);
         }
         let len = statistics.snps() * statistics.traits.len();

@@ -20,6 +20,12 @@ use numeric::{Progress, memory, parallel, simd, vectorized};
 const GATHER_PAYS_BELOW: usize = 12;
 /// Fewer terms than this in one pass are not worth sharing between threads.
 const TERMS_PER_TASK: usize = 1 << 16;
+/// The SNPs within these log distances of the top are tried in turn, since they often settle the weakest trait ...
+const TRIAL_DEPTHS: [f64; 2] = [7.0, 14.0];
+/// ... but up to this many traits cost less to sum whole than to try.
+const FEW_TRAITS: usize = 8;
+/// Doubles underflow near e^-708. Above this log, terms lost in that way are negligible.
+const LEAST_SAFE_LOG: f64 = -600.0;
 
 pub struct Independent<'a> {
     marginals: Marginals,
@@ -126,7 +132,7 @@ impl<'a> Independent<'a> {
         let partial = |&t: &usize| {
             let summary = &self.marginals.summaries[t];
             let scaled = simd::dot(&self.weights, &self.reciprocals[t * snps..][..snps]).ln();
-            if scaled.is_finite() && scaled + summary.least.min(0.0) > -600.0 {
+            if scaled.is_finite() && scaled + summary.least.min(0.0) > LEAST_SAFE_LOG {
                 return self.joint[self.top] + scaled;
             }
             let mut terms = self.joint.clone();
@@ -161,8 +167,7 @@ impl<'a> Independent<'a> {
 
     /// The position in `traits` of the largest B_t.
     fn weakest_of(&mut self, traits: &[usize]) -> Result<usize, Error> {
-        // A few traits cost less to sum whole than to try.
-        for depth in [7.0, 14.0].into_iter().filter(|_| traits.len() > 8) {
+        for depth in TRIAL_DEPTHS.into_iter().filter(|_| traits.len() > FEW_TRAITS) {
             let floor = self.joint[self.top] - depth;
             let Some(snps) = self.snps_above(floor) else { break };
             let skipped =
