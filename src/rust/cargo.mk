@@ -7,6 +7,8 @@ export CARGO_BUILD_JOBS ?= 2
 # A release tarball carries its crates, and writes nothing to the user's home.
 ifneq ($(wildcard rust/vendor.tar.xz),)
 UNPACK = tar -xf rust/vendor.tar.xz -C rust &&
+# R would check the crates' C sources as if they were ours.
+UNPACKED = rust/vendor rust/target
 CARGO_ENV = CARGO_HOME="$(CURDIR)/rust/target/home"
 CARGO_FLAGS += --offline --config 'source.crates-io.replace-with="vendored"' --config 'source.vendored.directory="rust/vendor"'
 endif
@@ -14,7 +16,7 @@ endif
 # R 4.5 checks any static library left here, and objects to the `abort` in Rust's standard library, which no Rust code
 # can leave out. Panics and large allocations become R errors before they reach it.
 all: $(SHLIB)
-	rm -f "$(RUST_LIBRARY)"
+	rm -rf "$(RUST_LIBRARY)" $(UNPACKED)
 
 $(SHLIB): rust-library
 

@@ -186,7 +186,7 @@ test_that("a covariance in the traits' units does not rescale z-scores", {
 })
 
 test_that("one noisy trait keeps the rule of its sets", {
-  one <- susie_rss(Z[, 1], R, 600, R_finite = 100)
+  one <- quietly(susie_rss(Z[, 1], R, 600, R_finite = 100))
   joint <- quietly(mvsusie_rss(Z[, 1, drop = FALSE], R, 600, prior_variance = 0.2, R_finite = 100))
   expect_identical(c(one$set_rule, joint$set_rule), c("margin", "margin"))
 })

@@ -74,7 +74,7 @@ test_that("a fit's plot and summary have its names, and its positions if they ar
   expect_drawable(plot(susie_z(numeric(4), diag(4)), add_bar = TRUE))
 
   ld <- ld_matrix(read_genotypes(example_file("panel.bed")), 1:50)
-  expect_equal(plot(susie_rss(6 * ld[, 9], ld, n = 1e4))$data$x, ld$variants$base_pair_location / 1e6)
+  expect_equal(plot(quietly(susie_rss(6 * ld[, 9], ld, n = 1e4)))$data$x, ld$variants$base_pair_location / 1e6)
 })
 
 test_that("the accessors give a fit's variances and iterations", {
