@@ -104,6 +104,16 @@ within_unit <- function(x, what, source) {
 # `x[rows]`, without a copy if those are all in order.
 at_rows <- function(x, rows) if (is_every_row(rows, x)) x else x[rows]
 
+# A result's columns may be an input's own vectors, which data.table would sort or change in place. Setting an attribute
+# makes R copy a short vector, and wrap a long one so that it is copied only when something writes to it.
+unshared <- function(columns) {
+  lapply(columns, function(column) {
+    attr(column, "own") <- TRUE
+    attr(column, "own") <- NULL
+    column
+  })
+}
+
 is_every_row <- function(rows, x) length(rows) == length(x) && !is.unsorted(rows, strictly = TRUE)
 
 # Lists of columns, one under another; a column that one of them lacks is NA there.

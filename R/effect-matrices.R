@@ -39,8 +39,7 @@ effect_matrices <- function(sumstats, reference = NULL, region = NULL, missing =
   aligned <- align_studies(sumstats, reference, harmonize_settings(...))
   studies <- studies_within(aligned, region)
   effects <- effects_assemble(studies, aligned$variants, missing, traits)
-  # These may be the reference's own vectors, and data.table sorts in place.
-  c(effects[c("beta", "se", "n")], list(variants = data.table::copy(effects$variants)))
+  c(effects[c("beta", "se", "n")], list(variants = new_table(unshared(effects$variants))))
 }
 
 # The result of `effect_matrices()`, plus each row's `reference_row`, each column's `study` and, a matrix for

@@ -59,10 +59,8 @@ harmonize <- function(sumstats, reference, by = c("auto", "position", "rsid"),
     if (anyNA(values)) values[is.na(values)] <- x[[field]][matched$source_row[is.na(values)]]
     values
   }
-  # Where every row is kept these are an input's own vectors, and data.table sorts in place.
-  own <- function(columns, rows, input) if (is_every_row(rows, input$rsid)) data.table::copy(columns) else columns
-  table <- new_table(c(own(sapply(variant_fields, known, simplify = FALSE), matched$reference_row, reference$variants),
-                       own(matched$columns, matched$source_row, x), matched[c("source_row", "reference_row")]))
+  table <- new_table(c(unshared(c(sapply(variant_fields, known, simplify = FALSE), matched$columns)),
+                       matched[c("source_row", "reference_row")]))
   attr(table, "format") <- attr(x, "format")
   attr(table, "dropped") <- new_table(list(source_row = matched$dropped_row, rsid = x$rsid[matched$dropped_row],
                                            reason = harmonize_reasons[matched$reason]))

@@ -65,12 +65,16 @@ test_that("a variant that one side knows only by its id is matched by that", {
 })
 
 test_that("sorting a result in place leaves the reference and the input as they were", {
-  inputs <- function() {
-    list(read_sumstats(some_effects(some_variants(1:3), n = c(7, 8, 9))), reference = some_variants(1:3))
+  inputs <- function(size) {
+    list(read_sumstats(some_effects(some_variants(2L * 1:size), n = 7 + 1:size)), reference = some_variants(2L * 1:size))
   }
-  given <- inputs()
-  for (result in quietly(list(do.call(harmonize, given), do.call(effect_matrices, given)$variants))) {
-    data.table::setorderv(result, "base_pair_location", -1)
-    expect_identical(given, inputs())
+  # R copies short vectors and long ones differently.
+  for (size in c(3, 500)) {
+    given <- inputs(size)
+    results <- function() quietly(list(do.call(harmonize, given), do.call(effect_matrices, given)$variants))
+    for (result in results()) data.table::setorderv(data.table::setDT(result), "base_pair_location", -1)
+    for (result in results()) data.table::setorderv(result, "base_pair_location", -1)
+    for (result in results()) data.table::set(result, 1L, c("rsid", "base_pair_location"), list("new", 9L))
+    expect_identical(given, inputs(size))
   }
 })

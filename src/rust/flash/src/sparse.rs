@@ -7,8 +7,9 @@ use std::ops::Range;
 
 /// A task has at least this many entries, which pays for handing it to a thread.
 const TASK_ENTRIES: usize = 100_000;
-/// In `Y F` each task has sums for all rows, so there are few.
+/// In `Y F` each task has sums for all rows, so there are few, and each sum takes several entries.
 const MOST_TASKS: usize = 8;
+const ENTRIES_PER_SUM: usize = 8;
 /// Factors that share one pass over the entries, and one vector register.
 const GROUP: usize = 4;
 
@@ -54,8 +55,10 @@ impl<'a> Sparse<'a> {
     }
 
     /// Runs of columns with about the same number of entries.
-    fn tasks(&self) -> Vec<Range<usize>> {
-        let count = (self.values.len() / TASK_ENTRIES.max(self.size[0])).clamp(1, MOST_TASKS);
+    fn tasks(&self, dim: usize) -> Vec<Range<usize>> {
+        let least = if dim == 0 { TASK_ENTRIES.max(ENTRIES_PER_SUM * self.size[0]) } else { TASK_ENTRIES };
+        // A power of two, which threads share evenly.
+        let count = 1 << (self.values.len() / least).clamp(1, MOST_TASKS).ilog2();
         let edge = |task: usize| match task == count {
             true => self.size[1],
             false => self.starts.partition_point(|&start| (start as usize) < task * self.values.len() / count),
@@ -88,7 +91,7 @@ impl<'a> Sparse<'a> {
         for (k, column) in other.columns().into_iter().enumerate() {
             Zip::from(&mut by_rows[..]).and(column).for_each(|row, &value| row[k] = value);
         }
-        let parts = parallel::try_map(self.tasks(), |columns| {
+        let parts = parallel::try_map(self.tasks(dim), |columns| {
             progress.check()?;
             Ok::<_, Halt>(match dim {
                 0 => (0, vectorized!(self.combine(columns, &by_rows))),

@@ -1,5 +1,6 @@
 //! The null distribution of the indices: draws, their top splits, and p-values.
 
+mod centroids;
 mod chain;
 mod nearest;
 mod normals;
@@ -9,6 +10,7 @@ mod spanning;
 mod square;
 #[cfg(test)]
 mod tests;
+mod updated;
 mod worker;
 
 use std::sync::{Mutex, PoisonError};

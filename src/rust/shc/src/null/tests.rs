@@ -44,6 +44,11 @@ proptest! {
     }
 
     #[test]
+    fn so_does_a_tall_draw_under_ward(n in 100..400_usize, p in 1..5_usize, seed: u64) {
+        splits_as_in_double_precision(n, p, 2.0, &tree_options(Metric::Euclidean, Linkage::WardD2, 1), seed)?;
+    }
+
+    #[test]
     fn so_does_a_narrow_draw_under_single_linkage(n in 3..200_usize, p in 1..34_usize, seed: u64) {
         splits_as_in_double_precision(n, p, 2.0, &tree_options(Metric::Euclidean, Linkage::Single, 1), seed)?;
     }

@@ -4,10 +4,11 @@ use ndarray::{Array2, ShapeBuilder};
 use numeric::random::Stream;
 use numeric::{Progress, vectorized};
 
+use super::centroids::{Centroids, ROWS_PER_COLUMN};
 use super::chain::Chain;
 use super::sampler::{Detail, Sampler};
 use super::spanning::{NARROW, Spanning};
-use super::square::Square;
+use super::updated::Updated;
 use crate::distance::{Pairs, custom_dissimilarities, dissimilarities};
 use crate::error::Error;
 use crate::lanes::{LANES, Lanes};
@@ -67,7 +68,8 @@ pub struct Worker<'a> {
     custom: Option<CustomMetric<'a>>,
     progress: &'a Progress,
     pub(super) points: Panels<f32>,
-    square: Square,
+    updated: Updated,
+    centroids: Centroids,
     chain: Chain,
     spanning: Spanning,
     two_means: TwoMeans<f32>,
@@ -83,8 +85,23 @@ impl<'a> Worker<'a> {
         custom: Option<CustomMetric<'a>>,
         progress: &'a Progress,
     ) -> Self {
-        let (points, square, chain, spanning, two_means, second, sums) = Default::default();
-        Self { options, route, starts, custom, progress, points, square, chain, spanning, two_means, second, sums }
+        let (points, centroids, chain, spanning, two_means, second, sums) = Default::default();
+        let updated = Updated::new(options.linkage);
+        Self {
+            options,
+            route,
+            starts,
+            custom,
+            progress,
+            points,
+            updated,
+            centroids,
+            chain,
+            spanning,
+            two_means,
+            second,
+            sums,
+        }
     }
 
     /// Makes one draw and writes its index under each test.
@@ -113,15 +130,24 @@ impl<'a> Worker<'a> {
                 let top = self.spanning.top_split(&self.points, &mut self.second, self.progress)?;
                 return Ok(sampler.scale * f64::from(top));
             }
+            Route::Chain
+                if (metric, linkage) == (Metric::Euclidean, Linkage::WardD2)
+                    && n >= ROWS_PER_COLUMN * sampler.columns() =>
+            {
+                vectorized!(self.centroids.reset(&self.points));
+                let top = self.chain.top_split(n, &mut self.centroids, &mut self.second, self.progress)?;
+                return Ok(sampler.scale * f64::from(top).sqrt());
+            }
             Route::Chain => {
                 let squared = linkage == Linkage::WardD2;
                 let scale = self.fill_square(sampler, squared)?;
-                let top = f64::from(self.chain.top_split(n, &mut self.square, linkage, &mut self.second));
+                self.updated.reset(n);
+                let top = f64::from(self.chain.top_split(n, &mut self.updated, &mut self.second, self.progress)?);
                 return Ok(scale * if squared { top.sqrt() } else { top });
             }
             Route::Agglomerate => {
                 let scale = self.fill_square(sampler, false)?;
-                (self.square.to_pairs(n), scale)
+                (self.updated.square.to_pairs(n), scale)
             }
             Route::Exact => {
                 let x = self.coordinates(sampler);
@@ -139,7 +165,7 @@ impl<'a> Worker<'a> {
     }
 
     fn fill_square(&mut self, sampler: &Sampler, squared: bool) -> Result<f64, Error> {
-        vectorized!(self.square.fill(&self.points, sampler, self.options.metric, squared, self.progress))
+        vectorized!(self.updated.square.fill(&self.points, sampler, self.options.metric, squared, self.progress))
     }
 
     /// The draw in the data's units, with a column for every feature.
