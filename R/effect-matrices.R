@@ -73,7 +73,8 @@ effects_assemble <- function(studies, variants, missing, traits = "columns", cel
     row <- replace(cumsum(complete), !complete, NA)[row]
   }
   reference_row <- if (in_rows) as.integer(keys %/% length(row_traits) + 1) else keys
-  table <- new_table(lapply(.subset(variants, variant_fields), at_rows, reference_row))
+  table <- .subset(variants, variant_fields)
+  table <- if (is_every_row(reference_row, table$rsid)) new_table(table) else variant_rows(table, reference_row)
   labels <- variant_labels(table)
   if (in_rows) {
     table$trait <- row_traits[keys %% length(row_traits) + 1]

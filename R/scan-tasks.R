@@ -77,11 +77,10 @@ scan_own_rows <- function(table, count) {
 # The alignment on some `rows` of its variants, which hold all those of `studies`.
 scan_cut <- function(aligned, studies, rows) {
   consecutive <- length(rows) > 0 && rows[length(rows)] - rows[1] == length(rows) - 1
-  studies <- lapply(studies, function(study) {
-    own <- study$rows$reference_row
-    study$rows$reference_row <- if (consecutive) own - (rows[1] - 1L) else match(own, rows)
-    study
-  })
+  for (k in seq_along(studies)) {
+    own <- studies[[k]]$rows$reference_row
+    studies[[k]]$rows$reference_row <- if (consecutive) own - (rows[1] - 1L) else match(own, rows)
+  }
   list(variants = if (length(rows) > 0) variant_rows(aligned$variants, rows, names(aligned$variants)),
        of_study = aligned$of_study, studies = studies)
 }

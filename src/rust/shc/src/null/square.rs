@@ -11,7 +11,7 @@ use crate::options::Metric;
 use crate::panels::Panels;
 
 /// Up to this many columns, computing a block twice is quicker than transposing it.
-const SHALLOW: usize = 24;
+const SHALLOW: usize = 16;
 /// Panels that stay in cache while the others stream past them.
 const BAND: usize = 3;
 

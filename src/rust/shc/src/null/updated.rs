@@ -51,8 +51,11 @@ impl Updated {
     fn catch_up(&mut self, slot: usize) {
         let seen = std::mem::replace(&mut self.seen[slot], self.merges);
         let (stride, values) = (self.square.stride * LANES, flat_mut(&mut self.square.values));
+        assert!(self.seen.len() <= stride && self.seen.len() * stride <= values.len());
+        let values = values.as_mut_ptr();
         for &(cluster, _) in self.made.iter().rev().take_while(|&&(_, merge)| merge > seen) {
-            values[slot * stride + cluster as usize] = values[cluster as usize * stride + slot];
+            // SAFETY: `slot` and `cluster` have each indexed `seen`, so they are rows and columns of the square.
+            unsafe { *values.add(slot * stride + cluster as usize) = *values.add(cluster as usize * stride + slot) };
         }
     }
 }
