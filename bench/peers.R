@@ -44,7 +44,8 @@ if (identical(arguments[1], "--measure")) {
   quit()
 }
 two_figures <- function(x) format(signif(x, 2), big.mark = ",", scientific = FALSE)
-writeLines(c("| Workload | Other tool | Ours, ms | Other, s | Ratio | Our answer | Other |", "|---|---|--:|--:|--:|--:|--:|"))
+writeLines(c("| Workload | Other tool | Ours, ms | Other, s | Ratio | Our answer | Other |",
+             "|---|---|--:|--:|--:|--:|--:|"))
 for (index in grep(c(arguments, "")[1], names(workloads))) {
   found <- lapply(c("ours", "theirs"), in_fresh_process, index = index, seed = c(arguments[-1], 1)[1])
   if (any(lengths(found) == 0)) next

@@ -99,7 +99,8 @@ polygenic_trait <- function(blocks, size = 400, n = 2e5, h2 = 0.03) {
   beta <- R %*% effects + crossprod(X, noise(2000, blocks)) / sqrt(n)
   table <- data.frame(variant_table(size * blocks), beta = c(beta), standard_error = 1 / sqrt(n), n = n)
   ld <- if (exists("as_ld")) as_ld(rep(list(R), blocks), table[1:5])
-  if (is.null(ld)) ld <- as_SFBM(methods::as(Matrix::bdiag(rep(list(R), blocks)), "generalMatrix"), compact = TRUE)
+  if (is.null(ld)) ld <- bigsparser::as_SFBM(methods::as(Matrix::bdiag(rep(list(R), blocks)), "generalMatrix"),
+                                             compact = TRUE)
   predicted <- function(weights) {
     fitted <- R %*% matrix(weights, size)
     round(sum(effects * fitted)^2 / sum(weights * fitted) / h2, 3)
@@ -108,9 +109,9 @@ polygenic_trait <- function(blocks, size = 400, n = 2e5, h2 = 0.03) {
 }
 ldpred2_auto <- function(table, ld, h2) {
   options(bigstatsr.check.parallel.blas = FALSE)
-  chains <- snp_ldpred2_auto(ld, data.frame(beta = table$beta, beta_se = table$standard_error, n_eff = table$n), h2,
-                             vec_p_init = 10^(-4:-1), allow_jump_sign = FALSE, shrink_corr = 0.95, use_MLE = FALSE,
-                             ncores = 2)
+  effects <- data.frame(beta = table$beta, beta_se = table$standard_error, n_eff = table$n)
+  chains <- bigsnpr::snp_ldpred2_auto(ld, effects, h2, vec_p_init = 10^(-4:-1), allow_jump_sign = FALSE,
+                                      shrink_corr = 0.95, use_MLE = FALSE, ncores = 2)
   rowMeans(sapply(chains, `[[`, "beta_est"))
 }
 workload("viprs, 40,000 variants, beside LDpred2-auto with 4 chains; share of heritability predicted", "bigsnpr",
@@ -124,7 +125,7 @@ gwas_file <- function(size) {
 bigsnpr_match <- function(path, reference) {
   named <- function(x) stats::setNames(x, replace(names(x), 1:5, c("rsid", "chr", "pos", "a1", "a0")))
   table <- data.table::fread(cmd = paste("gzip -dc", path), colClasses = list(character = 2), data.table = FALSE)
-  snp_match(named(table), named(reference))
+  bigsnpr::snp_match(named(table), named(reference))
 }
 workload("read_sumstats and harmonize, 600,000 rows; rows kept", "bigsnpr", gwas_file(6e5),
          harmonize(read_sumstats(path), reference), bigsnpr_match(path, reference), nrow(result))

@@ -66,7 +66,8 @@ test_that("a variant that one side knows only by its id is matched by that", {
 
 test_that("sorting a result in place leaves the reference and the input as they were", {
   inputs <- function(size) {
-    list(read_sumstats(some_effects(some_variants(2L * 1:size), n = 7 + 1:size)), reference = some_variants(2L * 1:size))
+    list(read_sumstats(some_effects(some_variants(2L * 1:size), n = 7 + 1:size)),
+         reference = some_variants(2L * 1:size))
   }
   # R copies short vectors and long ones differently.
   for (size in c(3, 500)) {

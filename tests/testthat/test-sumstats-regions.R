@@ -96,7 +96,8 @@ test_that("a region's empty column does not give way to one that the file does n
 test_that("a file that is named as compressed but is not, or has a line of spaces, is read", {
   lines <- c("rsid\tchromosome\tbase_pair_location\teffect_allele\tother_allele\tbeta\tstandard_error",
              "rs1\t1\t100\tA\tG\t0.1234\t0.0101", "rs2\t1\t200\tA\tG\t-0.2345\t0.0102")
-  expect_identical(quietly(read_sumstats(withr::local_tempfile(lines = lines, fileext = ".gz")))$beta, c(0.1234, -0.2345))
+  misnamed <- withr::local_tempfile(lines = lines, fileext = ".gz")
+  expect_identical(quietly(read_sumstats(misnamed))$beta, c(0.1234, -0.2345))
   expect_identical(quietly(read_sumstats(text_file(append(lines, "  ", 2)), region = "1"))$beta, c(0.1234, -0.2345))
 })
 
