@@ -160,6 +160,10 @@ impl Band {
         let (len, address) = (values.len(), values.as_mut_ptr().expose_provenance());
         // Where column 0 of a row would be.
         let origin = |j: usize| self.offset(j).wrapping_sub(self.first[j] as usize);
+        let prefetch = |from: usize, count: usize| {
+            let start = address + from * size_of::<T>();
+            (0..=count * size_of::<T>()).step_by(64).for_each(|byte| numeric::simd::prefetch_address(start + byte));
+        };
         parallel::try_map(parallel::blocks(rows.len(), STRIP), |strip| {
             let strip = rows.start + strip.start..rows.start + strip.end;
             let values = std::ptr::with_exposed_provenance_mut::<T>(address);
@@ -170,6 +174,9 @@ impl Band {
                 for (k, line) in (left..right).zip(&mut tile) {
                     let run = strip.start.max(k + 1)..strip.end.min(self.columns(k).end);
                     let from = origin(k).wrapping_add(run.start);
+                    if k + TILE < strip.start {
+                        prefetch(origin(k + TILE).wrapping_add(strip.start), STRIP);
+                    }
                     if run.len() == STRIP {
                         assert!(from + STRIP <= len);
                         // SAFETY, of each block: in bounds. A task writes only its own rows, up to the
@@ -186,6 +193,7 @@ impl Band {
                     if !run.is_empty() {
                         let to = origin(j).wrapping_add(run.start);
                         assert!(to + run.len() <= len);
+                        prefetch(to + run.len(), TILE);
                         let out = unsafe { std::slice::from_raw_parts_mut(values.add(to), run.len()) };
                         out.iter_mut().zip(&tile[run.start - left..]).for_each(|(r, line)| *r = line[i]);
                     }

@@ -26,6 +26,7 @@ pub fn zeros<T: bytemuck::Zeroable>(len: usize, what: &'static str) -> Result<Ve
     bytemuck::allocation::try_zeroed_vec(len).map_err(|()| Halt::OutOfMemory { what, bytes })
 }
 
+const HUGE_PAGE: usize = 2 << 20;
 /// From this size a block holds a whole huge page wherever it starts. NumPy draws the line here too.
 #[cfg(target_os = "linux")]
 const HUGE_PAGES_FROM: usize = 4 << 20;
@@ -36,12 +37,17 @@ const HUGE_PAGES_FROM: usize = 4 << 20;
 pub fn prefer_huge_pages(block: *mut u8, bytes: usize) -> *mut u8 {
     #[cfg(target_os = "linux")]
     if bytes >= HUGE_PAGES_FROM && !block.is_null() {
-        const HUGE_PAGE: usize = 2 << 20;
         let (start, end) = (block.addr().next_multiple_of(HUGE_PAGE), (block.addr() + bytes) / HUGE_PAGE * HUGE_PAGE);
         // SAFETY: this advice leaves the contents of any memory alone.
         unsafe { libc::madvise(block.with_addr(start).cast(), end - start, libc::MADV_HUGEPAGE) };
     }
     block
+}
+
+/// Writes `value` into each huge page of fresh `values`. Threads that first touch the same page at once would each clear
+/// one, and all but one in vain.
+pub fn touch_pages<T: Copy + Send + Sync>(values: &mut [T], value: T) {
+    crate::parallel::map(values.chunks_mut(HUGE_PAGE / size_of::<T>()), |page| page[page.len() - 1] = value);
 }
 
 /// The system's allocator, with [`prefer_huge_pages`].

@@ -1,116 +1,98 @@
-//! LD from calls. Only the variants that the current stripe of rows needs are held as planes.
+//! LD from calls. Only the variants that the current stripe of rows needs are held.
 
-use super::planes::{LANES, Panel};
-use super::popcount::{Bits, Kernel, correlations, dispatch};
+use super::block::{Block, Run};
+use super::differences::Differences;
+use super::plane::WIDTH;
 use super::{Job, Summary};
 use crate::Error;
-use crate::instructions::{Level, counting};
 use crate::variant::Genotypes;
-use ld::{Band, Value};
-use numeric::{Halt, Progress, memory, parallel};
+use ld::Value;
+use numeric::{Halt, memory, parallel};
 use std::ops::Range;
 
-/// Rows of one task.
-const STRIP: usize = 4 * LANES;
-/// Bytes of planes for the rows of one stripe.
+/// Bytes of calls for the rows of one stripe.
 const STRIPE_BYTES: usize = 64 << 20;
 /// Bytes of correlations in one stripe: few enough to be in the last cache still when they are mirrored.
 const CACHED_BYTES: usize = 8 << 20;
+/// The fewest tasks of a stripe.
+const TILES_PER_THREAD: usize = 2;
 
 /// `None` once a variant is found to have dosages.
-pub fn correlate<T: Value>(job: Job, level: Level, values: &mut [T]) -> Result<Option<Summary>, Error> {
-    let (Job { source, selection, band, progress }, n) = (job, job.samples());
-    let variant_bytes = 24 * n.div_ceil(64);
-    let cached_rows = (CACHED_BYTES * band.size() / size_of_val(values).max(1)).max(4 * STRIP * parallel::threads());
-    let stripe_rows = cached_rows.min(STRIPE_BYTES / variant_bytes.max(1)).max(8 * STRIP).next_multiple_of(STRIP);
-    let (mut panels, mut dropped, mut summary) = (Vec::<Panel>::new(), 0, Summary::default());
+pub fn correlate<T: Value>(job: Job, values: &mut [T]) -> Result<Option<Summary>, Error> {
+    let Job { selection, band, progress, .. } = job;
+    let variant_bytes = job.samples().div_ceil(2);
+    let cached_rows = CACHED_BYTES * band.size() / size_of_val(values).max(1);
+    let tiles_across = 1 + band.entries() / band.size().max(1) / (2 * WIDTH);
+    let least_rows = WIDTH * (TILES_PER_THREAD * parallel::threads()).div_ceil(tiles_across);
+    let stripe_rows = cached_rows.min(STRIPE_BYTES / variant_bytes.max(1)).max(least_rows);
+    let (mut blocks, mut dropped, mut summary) = (Vec::<Block>::new(), 0, Summary::default());
     progress.start(band.entries());
-    for stripe in parallel::blocks(band.size(), stripe_rows) {
-        panels.drain(..stripe.start / LANES - dropped);
-        dropped = stripe.start / LANES;
-        let needed = dropped + panels.len()..band.columns(stripe.end - 1).end.div_ceil(LANES);
-        memory::require((needed.len() * LANES) as f64 * variant_bytes as f64, "the genotypes of one window")?;
-        let start = || (source.reader(selection.samples), <[Genotypes; LANES]>::default());
-        // It stops with no error at dosages.
-        let fresh: Result<_, Option<Error>> = parallel::try_map_with(needed, start, |(reader, eight), index| {
-            progress.check().map_err(|halt| Some(halt.into()))?;
-            let (variants, mut calls) = (&selection.variants[index * LANES..], Vec::with_capacity(LANES));
-            for (&variant, genotypes) in variants.iter().zip(eight) {
-                reader.read(variant, genotypes)?;
-                calls.push(genotypes.calls().ok_or(None)?);
-            }
-            Ok(counting(
-                #[inline(always)]
-                || Panel::new(&calls, n),
-            ))
-        });
-        let fresh = match fresh {
+    for stripe in parallel::blocks(band.size(), stripe_rows.next_multiple_of(WIDTH)) {
+        blocks.drain(..stripe.start / WIDTH - dropped);
+        dropped = stripe.start / WIDTH;
+        let needed = dropped + blocks.len()..band.columns(stripe.end - 1).end.div_ceil(WIDTH);
+        memory::require((needed.len() * WIDTH) as f64 * variant_bytes as f64, "the genotypes of one window")?;
+        let fresh = match parallel::try_map(needed, |index| read_block(job, index)) {
             Ok(fresh) => fresh,
             Err(error) => return error.map_or(Ok(None), Err),
         };
-        for mut panel in fresh {
-            for lane in 0..LANES.min(band.size() - summary.frequency.len()) {
-                summary.push(selection, panel.frequency[lane], &mut panel.scale[lane]);
+        for mut block in fresh {
+            for (&frequency, scale) in block.frequency.iter().zip(&mut block.scale) {
+                summary.push(selection, frequency, scale);
             }
-            panels.push(panel);
+            blocks.push(block);
         }
-        let strips = stripe.clone().step_by(STRIP).map(|top| top..stripe.end.min(top + STRIP));
+        let strips = stripe.clone().step_by(WIDTH).map(|top| top..stripe.end.min(top + WIDTH));
         parallel::try_map(band.split(values, strips), |(rows, values)| {
-            let panels = &panels[rows.start / LANES - dropped..];
-            dispatch(level, Strip { band, rows, panels, n, values: &mut *values, progress })?;
-            progress.advance(values.len())
+            let entries = values.len();
+            fill_strip(job, &blocks[rows.start / WIDTH - dropped..], rows, values)?;
+            progress.advance(entries)
         })?;
         job.complete(values, stripe)?;
     }
     Ok(Some(summary))
 }
 
-/// The entries of `rows` right of the diagonal. `panels` begin at the first of those rows.
-struct Strip<'a, T> {
-    band: &'a Band,
-    rows: Range<usize>,
-    panels: &'a [Panel],
-    n: usize,
-    values: &'a mut [T],
-    progress: &'a Progress,
+/// It stops with no error at dosages.
+fn read_block(job: Job, index: usize) -> Result<Block, Option<Error>> {
+    /// Variants that one task reads, since a reader may be slow to start.
+    const RUN: usize = 32;
+    let variants = job.selection.variants.chunks(WIDTH).nth(index).unwrap_or_default();
+    let start = || job.source.reader(job.selection.samples);
+    let runs = parallel::try_map_with(variants.chunks(RUN), start, |reader, run| {
+        let read = |&variant: &usize| {
+            job.progress.check().map_err(|halt| Some(halt.into()))?;
+            let mut genotypes = Genotypes::default();
+            reader.read(variant, &mut genotypes)?;
+            let tally = genotypes.calls().map(|_| genotypes.tally()).ok_or(None)?;
+            Ok((genotypes, tally))
+        };
+        run.iter().map(read).collect::<Result<Vec<_>, Option<Error>>>()
+    })?;
+    let variants: Vec<_> = runs.into_iter().flatten().collect();
+    Block::new(&variants, job.samples(), job.progress).map_err(|halt| Some(halt.into()))
 }
 
-impl<T: Value> Kernel for Strip<'_, T> {
-    type Output = Result<(), Halt>;
-
-    #[inline(always)]
-    fn run<B: Bits, const ROWS: usize>(self) -> Self::Output {
-        let Self { band, rows, panels, n, values, progress } = self;
-        // Each row from the strip's first column on; what lies left of the diagonal is mirrored later.
-        let (mut origins, mut starts, mut ends) = ([0; STRIP], [0; STRIP], [0; STRIP]);
-        for (i, j) in rows.clone().enumerate() {
-            let columns = band.columns(j);
-            origins[i] = (band.offset(j) - band.offset(rows.start) + rows.start).wrapping_sub(columns.start);
-            (starts[i], ends[i]) = (columns.start.saturating_sub(rows.start), columns.end - rows.start);
-        }
-        for (across, b) in panels[..ends[rows.len() - 1].div_ceil(LANES)].iter().enumerate() {
-            let left = across * LANES;
-            for (down, a) in panels[..rows.len().div_ceil(LANES).min(across + 1)].iter().enumerate() {
-                let (top, bottom) = (down * LANES, rows.len().min((down + 1) * LANES));
-                if ends[bottom - 1] <= left {
-                    continue;
-                }
-                let tile = correlations::<B, ROWS>(a, b, n as f64);
-                for (i, line) in (top..bottom).zip(&tile) {
-                    if starts[i] <= left && left + LANES <= ends[i] {
-                        let out = &mut values[origins[i].wrapping_add(left)..][..LANES];
-                        (0..LANES).for_each(|lane| out[lane] = T::of(line[lane]));
-                    } else {
-                        for k in left.max(starts[i])..ends[i].min(left + LANES) {
-                            values[origins[i].wrapping_add(k)] = T::of(line[k - left]);
-                        }
-                    }
-                }
-            }
-            if across % 64 == 63 {
-                progress.check()?;
-            }
-        }
-        Ok(())
+/// The entries right of the diagonal in `rows`, which are those of the first of `blocks`.
+fn fill_strip<T: Value>(job: Job, blocks: &[Block], rows: Range<usize>, mut values: &mut [T]) -> Result<(), Halt> {
+    let Job { band, progress, .. } = job;
+    memory::touch_pages(values, T::of(0.0));
+    let across = (band.columns(rows.end - 1).end - rows.start).div_ceil(WIDTH);
+    let mut tiles = Vec::from_iter((0..across).map(|_| Vec::with_capacity(rows.len())));
+    for (row, j) in rows.enumerate() {
+        let columns = band.columns(j);
+        let whole = values.split_off_mut(..columns.len()).expect("the values fill the band");
+        let (own, later) = whole[j - columns.start..].split_at_mut((WIDTH - row).min(columns.end - j));
+        tiles[0].push(Run { row, first: row, values: own });
+        tiles[1..]
+            .iter_mut()
+            .zip(later.chunks_mut(WIDTH))
+            .for_each(|(tile, values)| tile.push(Run { row, first: 0, values }));
     }
+    let differences = Differences::new(&blocks[0].counts, tiles[0].len(), progress)?;
+    parallel::try_map_with(blocks.iter().zip(tiles), Default::default, |sums, (other, runs)| {
+        blocks[0].correlate(&differences, other, runs, sums);
+        progress.check()
+    })?;
+    Ok(())
 }

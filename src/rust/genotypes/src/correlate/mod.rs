@@ -1,11 +1,12 @@
-//! LD from genotypes: by population counts if they are all calls, and otherwise by matrix products.
+//! LD from genotypes: by sums of whole numbers if they are all calls, and otherwise by matrix products.
 
+mod block;
 mod calls;
+mod differences;
 mod dosages;
-mod planes;
-mod popcount;
+mod line_sums;
+mod plane;
 
-use crate::instructions::Level;
 use crate::{Error, Source};
 use ld::{Band, Value, Values, with_values};
 use numeric::{Halt, Progress, parallel};
@@ -50,7 +51,7 @@ pub fn correlate(
     progress: &Progress,
 ) -> Result<Summary, Error> {
     let job = Job { source, selection, band, progress };
-    with_values!(values => match calls::correlate(job, Level::Avx512, values)? {
+    with_values!(values => match calls::correlate(job, values)? {
         Some(summary) => Ok(summary),
         None => dosages::correlate(job, dosages::HELD_BYTES, values),
     })

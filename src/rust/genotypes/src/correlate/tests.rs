@@ -35,11 +35,7 @@ fn assert_plain(counts: &Counts, width: usize, skip: usize, methods: &[Method], 
     }
 }
 
-const BY_COUNTS: [Method; 3] = [
-    |job, values| calls::correlate(job, Level::Portable, values).unwrap().unwrap(),
-    |job, values| calls::correlate(job, Level::Avx2, values).unwrap().unwrap(),
-    |job, values| calls::correlate(job, Level::Avx512, values).unwrap().unwrap(),
-];
+const BY_COUNTS: [Method; 3] = [|job, values| calls::correlate(job, values).unwrap().unwrap(); 3];
 /// With the smallest stripes.
 const BY_PRODUCTS: [Method; 3] = [|job, values| dosages::correlate(job, 0, values).unwrap(); 3];
 const AS_CHOSEN: [Method; 2] =
@@ -49,7 +45,7 @@ proptest! {
     #![proptest_config(numeric::seeded_cases!(30))]
 
     #[test]
-    fn every_instruction_set_gives_the_plain_formula(calls in calls(2..600, 1..80), width in 0..90usize, skip in 1..4usize) {
+    fn calls_give_the_plain_formula(calls in calls(2..600, 1..80), width in 0..90usize, skip in 1..4usize) {
         assert_plain(&calls, width, skip, &BY_COUNTS, 1e-12);
     }
 
@@ -65,6 +61,44 @@ fn a_window_is_whole_across_stripes() {
     let calls: Counts =
         (0..9000u64).map(|j| (0..9).map(|i| Some((j * j * 31 / (i + 2) % 3) as f64)).collect()).collect();
     assert_plain(&calls, 11, 1, &AS_CHOSEN, 1e-12);
+}
+
+/// Each variant copies one of the last few, or its opposite, or a constant, but for some samples. Those from `gappy` on
+/// have gaps, every seventh in half of the samples.
+fn linked_calls(samples: usize, variants: usize, gappy: usize) -> Counts {
+    let draw = |j: usize, i: usize, below: u64| numeric::random::stream(j as u64, &[i as u64]).random_range(0..below);
+    let mut counts: Vec<Vec<u64>> = vec![];
+    for j in 0..variants {
+        let (kind, other) = (draw(j, samples, 9), counts.get(j.wrapping_sub(1 + j % 5)));
+        let count = |i: usize| match (kind, other) {
+            _ if draw(j, i, 1 + 4 * (j as u64 % 11)) == 0 => draw(variants + j, i, 3),
+            (3..6, Some(other)) => other[i],
+            (6.., Some(other)) => 2 - other[i],
+            _ => kind % 3,
+        };
+        counts.push((0..samples).map(count).collect());
+    }
+    let is_called = |j: usize, i: usize| j < gappy || draw(2 * variants + j, i, if j % 7 == 0 { 2 } else { 40 }) > 0;
+    (0..variants).map(|j| (0..samples).map(|i| is_called(j, i).then_some(counts[j][i] as f64)).collect()).collect()
+}
+
+#[test]
+fn variants_in_ld_give_the_plain_formula_across_blocks_and_spans() {
+    for (samples, variants, gappy, width) in
+        [(70, 600, 600, 600), (33, 800, 0, 300), (4200, 40, 20, 40), (2049, 270, 260, 20)]
+    {
+        let mut calls = linked_calls(samples, variants, gappy);
+        assert_plain(&calls, width, 1, &BY_COUNTS, 1e-12);
+        calls.reverse();
+        assert_plain(&calls, width, 1, &BY_COUNTS, 1e-12);
+    }
+}
+
+#[test]
+fn the_largest_sums_of_many_samples_do_not_overflow() {
+    let count = |j: usize, i: usize| Some(if i % (j + 2) == 0 { 0.0 } else { 2.0 });
+    let calls: Counts = (0..12).map(|j| (0..40_000).map(|i| count(j * j * j, i)).collect()).collect();
+    assert_plain(&calls, 12, 1, &BY_COUNTS, 1e-10);
 }
 
 #[test]

@@ -35,7 +35,7 @@ pub fn score(
     out: &mut [f64],
     progress: &Progress,
 ) -> Result<(), Error> {
-    score_at(Level::Avx512.available(), source, weights, males, out, progress)
+    score_at(Level::best(), source, weights, males, out, progress)
 }
 
 fn score_at(
@@ -172,7 +172,7 @@ mod tests {
                     *sum += x.map_or(total / size, term);
                 }
             }
-            for level in [Level::Portable, Level::Avx512.available()] {
+            for level in [Level::Portable, Level::best()] {
                 let [scores, threaded] = [1, 8].map(|threads| {
                     let (mut out, progress) = (vec![f64::NAN; 10 * n], Progress::default());
                     let job = || score_at(level, &panel.source(), &mut weights.clone(), &males, &mut out, &progress);

@@ -1,0 +1,119 @@
+//! Adding up lines of two-bit values: in four bits each for as long as they fit, then in bytes, then in full.
+
+use super::plane::{Line, WIDTH, WORDS};
+use numeric::simd::pulp::Simd;
+
+/// So many values of at most 2 fit four bits.
+const IN_NIBBLES: usize = 7;
+/// And so many a byte.
+const IN_BYTES: usize = 18 * IN_NIBBLES;
+/// The vectors of a line, if each has one lane.
+const MOST_VECTORS: usize = 2 * WORDS;
+
+/// The sums of fields of `BITS` bits, with the even fields apart from the odd ones, so that each has twice the room.
+#[derive(Clone, Copy)]
+struct Widened<S: Simd, const BITS: u32> {
+    whole: S::u32s,
+    odd: S::u32s,
+}
+
+impl<S: Simd, const BITS: u32> Widened<S, BITS> {
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        Self { whole: simd.splat_u32s(0), odd: simd.splat_u32s(0) }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, simd: S, fields: S::u32s) {
+        let even_fields = simd.splat_u32s(u32::MAX / ((1 << BITS) + 1));
+        let odd = simd.and_u32s(simd.wrapping_dyn_shr_u32s(fields, simd.splat_u32s(BITS)), even_fields);
+        (self.whole, self.odd) = (simd.add_u32s(self.whole, fields), simd.add_u32s(self.odd, odd));
+    }
+
+    /// The even fields are what the odd ones leave of the whole, which saves a mask at each addition.
+    #[inline(always)]
+    fn even_and_odd(self, simd: S) -> [S::u32s; 2] {
+        [simd.sub_u32s(self.whole, simd.wrapping_dyn_shl_u32s(self.odd, simd.splat_u32s(BITS))), self.odd]
+    }
+}
+
+#[inline(always)]
+unsafe fn add_few<S: Simd>(simd: S, lines: &[Line], starts: &[u16], bytes: &mut [[Widened<S, 4>; 2]]) {
+    for (vector, bytes) in bytes.iter_mut().enumerate() {
+        let mut nibbles = Widened::<S, 2>::new(simd);
+        for &start in starts {
+            debug_assert!(usize::from(start) + WORDS <= WORDS * lines.len());
+            // SAFETY: as for `add_lines`.
+            let fields = unsafe { *lines.as_ptr().cast::<u64>().add(start.into()).cast::<S::u32s>().add(vector) };
+            nibbles.add(simd, fields);
+        }
+        let [even, odd] = nibbles.even_and_odd(simd);
+        bytes[0].add(simd, even);
+        bytes[1].add(simd, odd);
+    }
+}
+
+/// Adds `SIGN` times each line that begins at one of the words `starts` to `sums`, which are in the variants' order.
+///
+/// # Safety
+/// Those lines must be among `lines`. They are read unchecked, since a check costs half as much as the addition.
+#[inline(always)]
+pub unsafe fn add_lines<S: Simd, const SIGN: i32>(simd: S, lines: &[Line], starts: &[u16], sums: &mut [i32; WIDTH]) {
+    let vectors = size_of::<Line>() / size_of::<S::u32s>();
+    for starts in starts.chunks(IN_BYTES) {
+        let (mut bytes, (groups, rest)) = ([[Widened::new(simd); 2]; MOST_VECTORS], starts.as_chunks::<IN_NIBBLES>());
+        // SAFETY: as the caller has promised.
+        unsafe {
+            for group in groups {
+                add_few(simd, lines, group, &mut bytes[..vectors]);
+            }
+            add_few(simd, lines, rest, &mut bytes[..vectors]);
+        }
+        let mut places = [[simd.splat_u32s(0); MOST_VECTORS]; 4];
+        for vector in 0..vectors {
+            [places[0][vector], places[2][vector]] = bytes[vector][0].even_and_odd(simd);
+            [places[1][vector], places[3][vector]] = bytes[vector][1].even_and_odd(simd);
+        }
+        for (sums, place) in sums.chunks_exact_mut(size_of::<Line>()).zip(&places) {
+            for (sum, &byte) in sums.iter_mut().zip(bytemuck::cast_slice::<_, u8>(&place[..vectors])) {
+                *sum += SIGN * i32::from(byte);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use numeric::simd::pulp::{Scalar, Scalar128b, Scalar256b, Scalar512b};
+    use proptest::prelude::*;
+
+    fn sums_by(simd: impl Simd, lines: &[Line], starts: &[u16]) -> [i32; WIDTH] {
+        let mut sums = [0; WIDTH];
+        // SAFETY: the test draws them among the lines.
+        unsafe { add_lines::<_, -1>(simd, lines, starts, &mut sums) };
+        sums
+    }
+
+    proptest! {
+        #![proptest_config(numeric::seeded_cases!(30))]
+
+        #[test]
+        fn vectors_of_every_width_give_the_plain_sums(
+            values in prop::collection::vec(prop::collection::vec(0..3u8, WIDTH), 2),
+            samples in prop::collection::vec(0..2usize, 0..400),
+        ) {
+            let line = |values: &Vec<u8>| {
+                let bytes: [u8; 64] = std::array::from_fn(|i| (0..4).map(|place| values[64 * place + i] << (2 * place)).sum());
+                Line(bytemuck::cast(bytes))
+            };
+            let lines = Vec::from_iter(values.iter().map(line));
+            let starts = Vec::from_iter(samples.iter().map(|sample| (sample * WORDS) as u16));
+            let plain: [i32; WIDTH] = std::array::from_fn(|k| samples.iter().map(|&i| -i32::from(values[i][k])).sum());
+            prop_assert_eq!(sums_by(Scalar, &lines, &starts), plain);
+            prop_assert_eq!(sums_by(Scalar128b, &lines, &starts), plain);
+            prop_assert_eq!(sums_by(Scalar256b, &lines, &starts), plain);
+            prop_assert_eq!(sums_by(Scalar512b, &lines, &starts), plain);
+        }
+    }
+}
