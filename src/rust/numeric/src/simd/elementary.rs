@@ -11,50 +11,37 @@ const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
 /// Adding this leaves the nearest integer in the low bits.
 const ROUNDER: f64 = 6_755_399_441_055_744.0;
 
-/// Horner's rule, the highest power first.
+/// Estrin's rule, the lowest power first. Horner's would make each step wait for the one before.
 #[inline(always)]
-fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
-    let mut value = coefficients[0];
-    for &coefficient in &coefficients[1..] {
-        value = value.mul_add(x, coefficient);
-    }
-    value
+fn cubic(x: f64, [a, b, c, d]: [f64; 4]) -> f64 {
+    (x * x).mul_add(x.mul_add(d, c), x.mul_add(b, a))
 }
 
 /// e^x. Below -708 it is 0, so that slow subnormal numbers never arise.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
-    const TAYLOR: [f64; 13] = {
-        let mut terms = [2.0; 13];
-        let mut power = 1;
-        while power < 13 {
-            terms[12 - power] = terms[13 - power] / power as f64;
-            power += 1;
-        }
-        terms
-    };
+    // A Chebyshev fit of 2 (e^r - 1 - r) / r² for |r| up to ln(2) / 2.
+    const LOW: [f64; 4] = [1.0000000000000002, 0.33333333333333337, 0.08333333333324826, 0.016666666666660123];
+    const MIDDLE: [f64; 4] = [0.0027777777834427433, 0.00039682539726107235, 4.960304259190875e-5, 5.511453691999413e-6];
+    const HIGH: [f64; 2] = [5.524017689081949e-7, 5.020077099102064e-8];
     let bounded = x.clamp(-708.0, 710.0);
     let shifted = bounded.mul_add(LOG2_E, ROUNDER);
     let exponent = shifted - ROUNDER;
     let rest = exponent.mul_add(-LN_2_LOW, exponent.mul_add(-LN_2_HIGH, bounded));
     // The series is doubled and the power of two halved, because 2^1024 is not a double.
     let half_power = f64::from_bits(shifted.to_bits().wrapping_add(1022) << 52);
-    let value = polynomial(rest, TAYLOR) * half_power;
+    let (square, fourth) = (rest * rest, (rest * rest) * (rest * rest));
+    let series = fourth.mul_add(fourth.mul_add(rest.mul_add(HIGH[1], HIGH[0]), cubic(rest, MIDDLE)), cubic(rest, LOW));
+    let value = square.mul_add(series, rest.mul_add(2.0, 2.0)) * half_power;
     if x < -708.0 { 0.0 } else { value }
 }
 
 /// The natural logarithm.
 #[inline(always)]
 pub fn ln(x: f64) -> f64 {
-    const ATANH: [f64; 10] = {
-        let mut terms = [0.0; 10];
-        let mut i = 0;
-        while i < 10 {
-            terms[i] = 2.0 / (21 - 2 * i) as f64;
-            i += 1;
-        }
-        terms
-    };
+    // A Chebyshev fit of (2 atanh(s) / s - 2) / s², as a polynomial in s².
+    const LOW: [f64; 4] = [0.666666666666667, 0.39999999999899444, 0.2857142862600327, 0.22222211130259878];
+    const HIGH: [f64; 3] = [0.18182889455674947, 0.15331710618210773, 0.14616585424888623];
     const TWO_52: f64 = 4_503_599_627_370_496.0;
     let subnormal = x < f64::MIN_POSITIVE;
     let normal = if subnormal { x * TWO_52 } else { x };
@@ -64,7 +51,9 @@ pub fn ln(x: f64) -> f64 {
     let exponent = f64::from_bits((bits >> 52) | TWO_52.to_bits()) - bias;
     let f = f64::from_bits((bits & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits()) - 1.0;
     let s = f / (2.0 + f);
-    let series = s * s * polynomial(s * s, ATANH);
+    let (z, fourth) = (s * s, (s * s) * (s * s));
+    let high = fourth.mul_add(HIGH[2], z.mul_add(HIGH[1], HIGH[0]));
+    let series = z * (fourth * fourth).mul_add(high, cubic(z, LOW));
     let value = exponent.mul_add(LN_2_HIGH, f + s.mul_add(series - f, exponent * LN_2_LOW));
     let special = if x == 0.0 {
         f64::NEG_INFINITY
