@@ -13,6 +13,10 @@
 #' | `"Zero"` | up to `Kmax` greedy factors | no |
 #' | `"Canonical"` | none | yes |
 #'
+#' Each test is fitted on the conditions that it has, and its other effects are predicted from them. Where `strong` has
+#' missing cells, the search for data-driven loadings takes the errors to be independent; the priors and posteriors
+#' still allow for `V`.
+#'
 #' @section False sign rates:
 #' Overlapping loadings must cancel to give an effect of zero, and a learned loading is seldom exactly zero outside
 #' its conditions. So FLASH's posterior is often sure of the sign of a small effect that is not there. The workflow
@@ -33,11 +37,15 @@
 #' |  | MASH | 33650 | 0.85%, 0.15% |  |  |
 #' | The same, errors at 0.3 | OHF | 28076 | 0.24%, 0.25% | 30067 | 1.22%, 0.22% |
 #' |  | Top 5 | 29693 | 0.33%, 0.26% | 33360 | 3.56%, 0.22% |
-#' |  | Zero | 29607 | 0.40%, 0.27% | 34429 | 4.78%, 0.24% |
+#' |  | Zero | 29608 | 0.40%, 0.27% | 34430 | 4.78%, 0.24% |
 #' |  | MASH | 30673 | 1.90%, 0.18% |  |  |
+#' | That, a fifth missing | OHF | 25600 | 0.41%, 0.43% | 29134 | 1.49%, 0.26% |
+#' |  | Top 5 | 28458 | 0.21%, 0.40% | 34243 | 7.63%, 0.36% |
+#' |  | Zero | 28903 | 0.47%, 0.39% | 35815 | 8.83%, 0.33% |
+#' |  | MASH | 30266 | 2.50%, 0.22% |  |  |
 #' | One kind, 30 conditions | OHF | 16327 | 0.04%, 0.09% | 17462 | 5.26%, 0.12% |
 #' |  | Top 5 | 17197 | 0.01%, 0.03% | 18599 | 7.12%, 0.17% |
-#' |  | Zero | 17133 | 0.06%, 0.04% | 21990 | 21.46%, 0.59% |
+#' |  | Zero | 17133 | 0.06%, 0.04% | 21989 | 21.45%, 0.59% |
 #' |  | MASH | 17535 | 1.45%, 0.05% |  |  |
 #' | One kind, 9, errors at 0.3 | OHF | 4656 | 0.09%, 0.08% | 4682 | 0.16%, 0.08% |
 #' |  | Top 5 | 4807 | 0.29%, 0.11% | 5394 | 9.50%, 0.24% |
@@ -49,7 +57,7 @@
 #' are zeros in tests that have an effect in other conditions.
 #'
 #' @param strong,random Numeric matrices of z-scores, tests by conditions, with the same columns: see [pick_tests()].
-#'   Only `mash_workflow()` takes missing cells.
+#'   `NA` marks a test that a condition lacks.
 #' @param method A string from the table. Case, spaces and underscores do not matter.
 #' @param methods A character vector of them. The greedy factors that they share are fitted once.
 #' @param V The correlation of the errors between conditions. `NULL` estimates it from `random` if the errors are
@@ -92,7 +100,7 @@ flash_workflows <- function(strong, random, methods = c("OHF", "Top 5", "Top 10"
 #' @rdname flash_workflow
 #' @export
 mash_workflow <- function(strong, random, V = NULL, npc = 5, verbose = FALSE) {
-  tests <- flash_check_tests(strong, random, V, complete = FALSE)
+  tests <- flash_check_tests(strong, random, V)
   size <- ncol(tests$strong)
   npc <- max(1, min(check_count(npc), size - 1))
   verbose <- check_flag(verbose)
@@ -114,9 +122,10 @@ flash_run_workflows <- function(strong, random, methods, V = NULL, Kmax = 50, lo
   methods <- flash_check_methods(methods, check_count(Kmax, 0))
   draws <- list(nsamp = check_count(nsamp), seed = check_number(seed))
   calibrate <- check_flag(calibrate)
-  states <- lapply(tests[c("strong", "random")], function(Z) flash_new_state(t(Z), 1, NULL, V = tests$V, V_dim = 1))
+  states <- lapply(tests[c("strong", "random")], flash_tests_state, tests$V)
   if (!is.null(loadings)) loadings <- flash_check_side(loadings, states$strong, 1, "loadings")
   add_greedily <- function(state, count) {
+    if (anyNA(state$data)) state[c("V", "V_dim")] <- list(NULL)
     flash_run(state, list(flash_greedy_step(state, count, ebnm_point_normal)), verbose, wrap_up = FALSE)
   }
   shared <- !names(methods) %in% c("OHF", "Canonical")
@@ -140,12 +149,17 @@ flash_run_workflows <- function(strong, random, methods, V = NULL, Kmax = 50, lo
     if (method == "Zero" && ncol(found) == 0) {
       abort("The \"Zero\" `method` found no factors in `strong`. Choose another, or give stronger tests.")
     }
-    is_exact <- method == "Zero" && !is.null(loadings) && flash_is_orthogonal(loadings, tests$V)
+    is_exact <- method == "Zero" && !is.null(loadings) && flash_is_orthogonal(loadings, states$strong)
     signs <- c(draws, calibrate = calibrate && !is_exact)
     fit <- flash_finish_workflow(states, if (method != "Zero") canonical, found, lap() + charged, signs, verbose)
     fit[c("method", "V")] <- list(method, tests$V)
     fit
   })
+}
+
+# Fixed loadings meet missing cells faster by way of a `V` than by weights, even if it is the identity.
+flash_tests_state <- function(Z, V) {
+  flash_new_state(t(Z), 1, NULL, V = V %||% if (anyNA(Z)) diag(ncol(Z)), V_dim = 1)
 }
 
 # The loadings of up to `most` factors after the first `skipped`, each with a largest entry of one.
@@ -190,9 +204,9 @@ flash_finish_workflow <- function(states, canonical, found, seconds, signs, verb
 }
 
 # Given such loadings, the factors are independent and their posterior is exact.
-flash_is_orthogonal <- function(loadings, V) {
-  overlaps <- crossprod(loadings, if (is.null(V)) loadings else solve(V, loadings))
-  all(overlaps[lower.tri(overlaps)] == 0)
+flash_is_orthogonal <- function(loadings, state) {
+  overlaps <- crossprod(loadings, if (is.null(state$V)) loadings else solve(state$V, loadings))
+  !anyNA(state$data) && all(overlaps[lower.tri(overlaps)] == 0)
 }
 
 # `lfsr`, tests by conditions, raised by the chance that the fit predicts an effect where there is none.
@@ -200,7 +214,7 @@ flash_calibrate <- function(fit, lfsr) {
   state <- fit$flash_fit
   fitted <- list(data = t(state$data), errors = sqrt(diag(state$V %||% diag(ncol(lfsr)))), loadings = fit$L_pm,
                  means = fit$F_pm, variances = fit$F_psd^2,
-                 sampling_variances = vapply(flash_sides(state, 2), function(side) side$s[1]^2, 0))
+                 sampling_variances = flash_columns(state, 2, function(side) rep_len(side$s^2, nrow(lfsr))))
   `dimnames<-`(native(rs_flash_calibrate(fitted, lfsr)), dimnames(lfsr))
 }
 
@@ -214,13 +228,9 @@ flash_stopwatch <- function() {
   }
 }
 
-flash_check_tests <- function(strong, random, V, complete = TRUE) {
+flash_check_tests <- function(strong, random, V) {
   check <- function(z, arg) {
     z <- check_matrix(z, arg = arg)
-    if (complete && anyNA(z)) {
-      abort("There are missing values in ", arg, ", first at ", locate(z, which(is.na(z))[1], c("test", "condition")),
-            ". Use `pick_tests(missing = \"drop\")`, or `mash_workflow()`, which takes them.")
-    }
     check_finite(if (anyNA(z)) replace(z, is.na(z), 0) else z, c("test", "condition"), arg)
     z
   }
@@ -234,6 +244,11 @@ flash_check_tests <- function(strong, random, V, complete = TRUE) {
   if (differs > 0) {
     abort("`strong` and `random` must have the same conditions in the same order, but column ", differs, " is ",
           quoted(colnames(strong)[differs]), " in one and ", quoted(colnames(random)[differs]), " in the other.")
+  }
+  empty <- if (anyNA(random)) match(0, colSums(!is.na(random)), 0) else 0
+  if (empty > 0) {
+    abort("All of `random` is missing in condition ", colnames(random)[empty] %||% empty, ", so its prior cannot be ",
+          "learned. Give more tests, or drop that column.")
   }
   if (is.null(V)) {
     V <- mash_null_correlation(mash_set_data(random, V = diag(ncol(random))))

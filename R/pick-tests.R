@@ -7,8 +7,8 @@
 #' @param sumstats A named list of inputs, as [read_sumstats()] takes them, each with positions and a `trait` column.
 #' @param random Whole number: how many random tests to draw. `set.seed()` fixes them.
 #' @param reference What to align to, as in [effect_matrices()].
-#' @param missing A string: `"keep"` takes tests that some tissues lack, with `NA`, which MASH allows. `"drop"` takes
-#'   only those that all have, which FLASH needs.
+#' @param missing A string: `"keep"` takes tests that some tissues lack, with `NA`. `"drop"` takes only those that
+#'   all have.
 #' @return A list of two matrices of z-scores, with a column for each tissue and rows named `trait:variant`. `strong`
 #'   has each trait's variant with the largest absolute z-score in any tissue.
 #' @family mash

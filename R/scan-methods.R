@@ -8,7 +8,8 @@
 #'   `plot()` gives a ggplot, with a point for each row. `as_granges()` gives a `GRanges` with the table's columns: a
 #'   row that has a `chromosome` and `base_pair_location` lies there, and any other spans its locus.
 #'   `as.data.frame()` gives the plain table. `credible_sets()` gives a row for each credible set, with its `size`, its
-#'   `lead` and all its `variants`. A set that traits share is named after them all.
+#'   `lead` and all its `variants`. A set that traits share is named after them all. Some of a scan's rows give
+#'   the sets of their own loci.
 #' @name scan-methods
 #' @family scan
 #' @examples
@@ -39,6 +40,8 @@ as.data.frame.traitwise_scan <- function(x, ...) new_table(.subset(x, names(x)))
   part <- NextMethod()
   if (is.data.frame(part) && all(names(x) %in% names(part))) {
     for (name in c("status", "loci", "sets", "inputs")) attr(part, name) <- attr(x, name)
+    sets <- attr(x, "sets")
+    if (nrow(part) < nrow(x) && !is.null(sets)) attr(part, "sets")[!names(sets) %in% part[["locus"]]] <- list(NULL)
   }
   part
 }

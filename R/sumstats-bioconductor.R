@@ -1,6 +1,8 @@
 # Tables held in R, as lists of columns.
 
 table_columns <- function(x) {
+  # Results may keep these columns, and a data.table's are sorted and changed in place.
+  if (inherits(x, "data.table")) return(data.table::copy(as.list(x)))
   if (is.data.frame(x)) return(as.list(x))
   if (inherits(x, "SummarizedExperiment")) return(experiment_columns(x))
   sites <- list(chromosome = as.character(GenomicRanges::seqnames(x)), base_pair_location = GenomicRanges::start(x))

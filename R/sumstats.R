@@ -136,7 +136,8 @@ read_sumstats <- function(file, columns = NULL, n = NULL, region = NULL, trait =
   }
   request <- sumstats_request(chosen = check_sumstats_columns(columns), n = n, unround = check_flag(unround),
                               options = options, regions = region, traits = if (!is.null(trait)) as_labels(trait))
-  as_sumstats(file, "file", request = request)
+  table <- as_sumstats(file, "file", request = request)
+  if (is.character(file)) table else `attributes<-`(unshared(table), attributes(table))
 }
 
 check_sumstats_columns <- function(columns) {

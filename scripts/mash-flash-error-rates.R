@@ -1,5 +1,5 @@
 # Measures the error rates in the help pages of mash(), estimate_null_correlation_simple() and flash_workflow().
-# Run it with traitwise installed; it takes ten seconds. An argument sets the seed.
+# Run it with traitwise installed; it takes half a minute. An argument sets the seed.
 library(traitwise)
 set.seed(as.integer(c(commandArgs(TRUE), 1)[1]))
 
@@ -62,12 +62,13 @@ signs <- function(fit, truth) {
   called <- get_lfsr(fit) <= 0.05
   c(calls = sum(called), false = sum((sign(get_pm(fit)) != sign(truth))[called]), claimed = sum(get_lfsr(fit)[called]))
 }
-workflow_case <- function(name, draw, V, times = 3) {
+workflow_case <- function(name, draw, V, missing = 0, times = 3) {
   methods <- c("OHF", "Top 5", "Zero")
   counts <- Reduce(`+`, lapply(seq_len(times), function(i) {
     effects <- draw(12000, ncol(V))
     z <- observe(effects, V)
-    top <- order(-apply(abs(z), 1, max))[1:1000]
+    if (missing > 0) z[runif(length(z)) < missing] <- NA
+    top <- order(-apply(abs(z), 1, max, 0, na.rm = TRUE))[1:1000]
     random <- z[sample(12000, 4000), ]
     fits <- suppressMessages(c(flash_workflows(z[top, ], random, methods), list(mash_workflow(z[top, ], random)),
                                flash_workflows(z[top, ], random, methods, calibrate = FALSE)))
@@ -91,3 +92,7 @@ counts <- Reduce(`+`, lapply(1:10, function(i) {
   })
 }))
 for (fixed in colnames(counts)) row(fixed, round(counts[1, fixed] / 10), percent(counts[-1, fixed] / counts[1, fixed]))
+
+cat("\nWorkflows with a fifth of the cells missing\n")
+workflow_case("Sums, 44, a fifth missing", sums, diag(44), 0.2)
+workflow_case("The same, errors at 0.3", sums, equal(44, 0.3), 0.2)

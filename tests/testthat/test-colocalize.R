@@ -115,3 +115,13 @@ test_that("fits are compared as their summary statistics are, and need only `lbf
   expect_identical(colocalize(fits$x, fits$y), found[0, ])
   expect_refusal(colocalize(fits$x, studies$y), "both")
 })
+
+test_that("some rows of a result give the credible sets of their own loci", {
+  withr::local_seed(3)
+  twice <- function(...) rbind(chain_study(100, ...), transform(chain_study(100, ...), chromosome = "2"))
+  found <- quietly(colocalize(twice(12), twice(9), loci = c("1", "2")))
+  expect_identical(credible_sets(found)$chromosome, rep(c("1", "2"), each = 3))
+  expect_identical(credible_sets(found[2:1, ]), credible_sets(found))
+  expect_identical(credible_sets(found[2, ])$chromosome, rep("2", 3))
+  expect_identical(nrow(credible_sets(found[0, ])), 0L)
+})

@@ -73,9 +73,35 @@ test_that("cov_flash gives patterns that mash can use", {
   expect_warning(expect_null(cov_flash(mash_set_data(strong - truth, Shat = 1), subset = 1:100)), "no factor")
 })
 
+test_that("missing cells are predicted, and the others keep their accuracy, with or without correlated errors", {
+  set.seed(1)
+  for (correlation in c(0, 0.5)) {
+    V <- correlation + (1 - correlation) * diag(10)
+    observe <- function(effects) effects + matrix(rnorm(length(effects)), nrow(effects)) %*% chol(V)
+    whole <- list(observe(truth), observe(tissue_eqtls$random_effects[, tissues]))
+    gaps <- lapply(whole, function(z) runif(length(z)) < 0.2 | row(z) == 3)
+    given <- Map(replace, whole, gaps, NA)
+    missing <- gaps[[1]]
+    for (method in c("OHF", "Top 2")) {
+      fit <- suppressMessages(flash_workflow(given[[1]], given[[2]], method))
+      complete <- flash_workflow(whole[[1]], whole[[2]], method, V)
+      error <- function(fit, cells) sqrt(mean((get_pm(fit) - truth)[cells]^2))
+      expect_identical(is.null(fit$V), correlation == 0)
+      expect_lt(error(fit, !missing), 1.15 * error(complete, !missing))
+      expect_lt(error(fit, missing), 0.7 * sqrt(mean(truth[missing]^2)))
+      called <- get_lfsr(fit) <= 0.05
+      expect_gt(sum(called & missing), 100)
+      expect_lt(mean((sign(get_pm(fit)) != sign(truth))[called]), 0.05)
+      expect_false(any(called[3, ]))
+    }
+  }
+  expect_output(print(fit), "correlated errors")
+  expect_refusal(flash_greedy(fit), "missing")
+})
+
 test_that("bad input is refused", {
   expect_refusal(flash_workflow(strong, random[, 10:1]), "conditions")
-  expect_refusal(flash_workflow(replace(strong, 1, NA), random), "missing")
+  expect_refusal(flash_workflow(strong, replace(random, col(random) == 2, NA)), "missing", colnames(random)[2])
   expect_refusal(mash_workflow(replace(strong, 1, Inf), random), "infinite")
   expect_refusal(flash_workflow(strong, random, "Top 0"), "`method`")
   expect_refusal(flash_workflow(strong, random, loadings = diag(3)), "`loadings`", "dimensions")

@@ -72,10 +72,22 @@ test_that("sorting a result in place leaves the reference and the input as they 
   # R copies short vectors and long ones differently.
   for (size in c(3, 500)) {
     given <- inputs(size)
-    results <- function() quietly(list(do.call(harmonize, given), do.call(effect_matrices, given)$variants))
+    results <- function() {
+      quietly(list(do.call(harmonize, given), do.call(effect_matrices, given)$variants, read_sumstats(given[[1]])))
+    }
     for (result in results()) data.table::setorderv(data.table::setDT(result), "base_pair_location", -1)
     for (result in results()) data.table::setorderv(result, "base_pair_location", -1)
     for (result in results()) data.table::set(result, 1L, c("rsid", "base_pair_location"), list("new", 9L))
     expect_identical(given, inputs(size))
   }
+})
+
+test_that("sorting a data.table in place leaves the results that were made from it as they were", {
+  made <- function() {
+    given <- lapply(list(some_effects(some_variants(2L * 1:500)), some_variants(2L * 1:500)), data.table::as.data.table)
+    list(given = given, results = quietly(list(read_sumstats(given[[1]]), harmonize(given[[1]], given[[2]]))))
+  }
+  first <- made()
+  for (table in first$given) data.table::setorderv(table, "base_pair_location", -1)
+  expect_identical(first$results, made()$results)
 })

@@ -292,7 +292,7 @@ fn rs_flash_calibrate(fitted: List, rates: Robj) -> Reply<Robj> {
         loadings: matrix(fields.raw("loadings")?)?,
         means: matrix(fields.raw("means")?)?,
         variances: matrix(fields.raw("variances")?)?,
-        sampling_variances: slice(fields.raw("sampling_variances")?)?,
+        sampling_variances: matrix(fields.raw("sampling_variances")?)?,
     };
     let mut rates = to_matrix(matrix::<f64>(&rates)?)?;
     let out = ArrayViewMut2::from_shape(fitted.data.dim().f(), slice_mut(&mut rates)?)?;

@@ -5,7 +5,7 @@
 //! computed exactly. The data can show this. An entry's *prediction* `μ` is its posterior mean with its own error
 //! left out, so its z-score is an independent check. Among entries with like predictions, the z-scores are fitted as
 //! a mixture of no effect, effects of `μ` and of `2μ`, and effects that nothing predicts. An entry's posterior
-//! probability of the first is added to its false sign rate.
+//! probability of the first is added to its false sign rate; for a missing entry that is its prior probability.
 
 use crate::Error;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, Zip};
@@ -29,7 +29,7 @@ const MOST_LEVERAGE: f64 = 0.9;
 
 /// The posterior of the tests under fixed loadings.
 pub struct Fitted<'a> {
-    /// Tests by conditions.
+    /// Tests by conditions, with NaN where missing.
     pub data: ArrayView2<'a, f64>,
     /// The standard deviation of each condition's errors.
     pub errors: &'a [f64],
@@ -38,8 +38,8 @@ pub struct Fitted<'a> {
     /// Tests by factors.
     pub means: ArrayView2<'a, f64>,
     pub variances: ArrayView2<'a, f64>,
-    /// The variance of each factor's estimates before shrinkage.
-    pub sampling_variances: &'a [f64],
+    /// The variances of the estimates before shrinkage.
+    pub sampling_variances: ArrayView2<'a, f64>,
 }
 
 /// Raises `rates`, tests by conditions, by each entry's probability of being zero in spite of the fit.
@@ -48,7 +48,7 @@ pub fn calibrate(fitted: &Fitted, mut rates: ArrayViewMut2<f64>, progress: &Prog
     let groups = group_entries(fitted);
     let zeros = parallel::try_map(&groups, |group| group.probabilities_of_zero(progress))?;
     for (group, zeros) in groups.iter().zip(zeros) {
-        for (&(test, condition), zero) in group.positions.iter().zip(zeros) {
+        for (&(test, condition), zero) in group.positions.iter().chain(&group.missing).zip(zeros) {
             let rate = &mut rates[(test as usize, condition as usize)];
             *rate += zero * (1.0 - *rate);
         }
@@ -62,6 +62,7 @@ struct Group {
     positions: Vec<(u32, u32)>,
     predictions: Vec<f64>,
     z: Vec<f64>,
+    missing: Vec<(u32, u32)>,
 }
 
 fn group_entries(fitted: &Fitted) -> Vec<Group> {
@@ -71,7 +72,7 @@ fn group_entries(fitted: &Fitted) -> Vec<Group> {
     let shared: Vec<usize> = (0..scaled.ncols()).filter(is_shared).collect();
     let (loadings, mut variances) = (pick(scaled.view(), &shared), pick(fitted.variances, &shared));
     for (mut column, &k) in variances.columns_mut().into_iter().zip(&shared) {
-        column.mapv_inplace(|variance| variance.min(fitted.sampling_variances[k]));
+        column.zip_mut_with(&fitted.sampling_variances.column(k), |variance, most| *variance = variance.min(*most));
     }
     let effects = linalg::multiply(fitted.means, scaled.t());
     let shared_effects = linalg::multiply(pick(fitted.means, &shared).view(), loadings.t());
@@ -87,15 +88,19 @@ fn group_entries(fitted: &Fitted) -> Vec<Group> {
         for (test, largest) in largest.iter().enumerate() {
             let at = (test, condition);
             let (z, leverage) = (fitted.data[at] / error, leverages[at].min(MOST_LEVERAGE));
-            let prediction = shared_effects[at] - leverage / (1.0 - leverage) * (z - effects[at]);
+            let own_error = if z.is_nan() { 0.0 } else { leverage / (1.0 - leverage) * (z - effects[at]) };
+            let prediction = shared_effects[at] - own_error;
             let size = prediction.abs();
             let group = class(&SIZE_EDGES, size) * (SHARE_EDGES.len() + 1) + class(&SHARE_EDGES, size / largest);
+            if z.is_nan() {
+                groups[group].missing.push((test as u32, condition as u32));
+                continue;
+            }
             groups[group].positions.push((test as u32, condition as u32));
             groups[group].predictions.push(size);
             groups[group].z.push(if prediction < 0.0 { -z } else { z });
         }
     }
-    groups.retain(|group| !group.z.is_empty());
     groups
 }
 
@@ -110,7 +115,11 @@ fn log_likelihood((multiple, variance): (f64, f64), prediction: f64, z: f64) -> 
 }
 
 impl Group {
+    /// Of the observed entries, and then of the missing ones.
     fn probabilities_of_zero(&self, progress: &Progress) -> Result<Vec<f64>, Error> {
+        if self.z.is_empty() {
+            return Ok(vec![1.0; self.missing.len()]);
+        }
         let options = WeightOptions { penalties: &[NULL_PENALTY], ..Default::default() };
         let weights = mixture_weights(self, &options, progress)?.weights;
         // The odds against zero. They may overflow, which is as good.
@@ -122,7 +131,7 @@ impl Group {
                 *odds += prior_odds * simd::exp(log_ratio);
             });
         }
-        Ok(odds.into_iter().map(|odds| (1.0 + odds).recip()).collect())
+        Ok(odds.into_iter().map(|odds| (1.0 + odds).recip()).chain(self.missing.iter().map(|_| weights[0])).collect())
     }
 }
 
@@ -167,7 +176,7 @@ mod tests {
             loadings: loadings.view(),
             means: means.view(),
             variances: variances.view(),
-            sampling_variances: &[variance],
+            sampling_variances: variances.view(),
         };
         let mut rates = Array2::zeros((500, 12));
         calibrate(&fitted, rates.view_mut(), &Progress::default()).unwrap();

@@ -5,6 +5,7 @@
 
 use crate::Error;
 use crate::factor::{Factor, NormalMeans, columns};
+use crate::gaps::GapSweep;
 use crate::model::Model;
 use crate::noise::Noise;
 use crate::residuals::Residuals;
@@ -25,6 +26,8 @@ pub struct Conditional {
     members: Range<usize>,
     projections: Array2<f64>,
     grams: Grams,
+    /// The loadings in the directions of the gaps, under correlated errors.
+    in_gaps: Option<Array2<f64>>,
 }
 
 enum Grams {
@@ -86,7 +89,15 @@ impl Conditional {
         };
         let weighted = weighted.as_ref().unwrap_or(&means);
         let rest: Vec<&Factor> = factors[..members.start].iter().chain(&factors[members.end..]).collect();
-        let projections = known.map_or_else(|| residuals.project(dim, &rest, noise, weighted.view()), Ok)?;
+        let in_gaps = residuals.model.gaps().map(|gaps| gaps.loadings(means.view())).transpose()?;
+        let project = || {
+            let mut projections = residuals.project(dim, &rest, noise, weighted.view())?;
+            if let Some((gaps, loadings)) = residuals.model.gaps().zip(in_gaps.as_ref()) {
+                gaps.correct_projections(loadings, residuals.values(), &mut projections);
+            }
+            Ok::<_, Halt>(projections)
+        };
+        let projections = known.map_or_else(project, Ok)?;
         let grams = if noise.is_weighted(residuals.model) {
             let pairs: Vec<(usize, usize)> = (0..count).flat_map(|k| (0..=k).map(move |m| (k, m))).collect();
             let products = columns(len, pairs.len(), |pair, out| {
@@ -106,7 +117,7 @@ impl Conditional {
             }
             Grams::Shared(gram)
         };
-        Ok(Self { dim, members, projections, grams })
+        Ok(Self { dim, members, projections, grams, in_gaps })
     }
 
     /// Calls `visit(factor, problem)` on each live member in turn, and it may change that factor's side.
@@ -127,6 +138,9 @@ impl Conditional {
         // The projection less the factors before this one: its share of the errors needs no others.
         let mut partial = vec![0.0; len];
         let mut empty: Vec<bool> = factors.iter().map(|factor| factor.sides[dim].is_zero()).collect();
+        let gaps = residuals.model.gaps().zip(self.in_gaps.as_ref());
+        let mut gaps = gaps.map(|(gaps, loadings)| GapSweep::new(gaps, loadings, factors));
+        let mut own_squares = vec![0.0; if gaps.is_some() { len } else { 0 }];
         for k in 0..factors.len() {
             if factors[k].zero {
                 continue;
@@ -136,7 +150,12 @@ impl Conditional {
             }
             let others = (0..factors.len()).filter(|&m| m != k && !empty[m]);
             let others = others.map(|m| (m, factors[m].sides[dim].mean.as_slice()));
-            let square = self.prepare(k, others, &mut partial, &mut problem.x);
+            let mut square = self.prepare(k, others, &mut partial, &mut problem.x);
+            if let Some(gaps) = &mut gaps {
+                own_squares.fill(square[0]);
+                gaps.correct(k, &factors[k].sides[dim].mean, &mut own_squares, &mut partial, &mut problem.x);
+                square = &own_squares;
+            }
             let precisions = noise.along[dim].as_deref();
             let error = |i: usize| {
                 (noise.scale * square[i.min(square.len() - 1)] * precisions.map_or(1.0, |p| p[i])).sqrt().recip()
@@ -149,6 +168,7 @@ impl Conditional {
             if empty[k] {
                 continue;
             }
+            gaps.iter_mut().for_each(|gaps| gaps.pass(k, &side.mean));
             if let Some(correlation) = residuals.model.correlation_along(dim) {
                 let weighted = correlation.weigh(&side.mean);
                 let size = simd::dot(&weighted, &side.mean) + simd::dot(&correlation.diagonal, &side.variance);

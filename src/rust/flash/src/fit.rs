@@ -7,7 +7,7 @@ use crate::model::Model;
 use crate::noise::Noise;
 use crate::residuals::Residuals;
 use crate::update::{External, Updater, separate};
-use crate::{Error, start};
+use crate::{Error, gaps, start};
 use numeric::{Halt, Progress, memory};
 use std::time::Instant;
 
@@ -28,6 +28,9 @@ impl<'a> Fit<'a> {
         progress: &'a Progress,
     ) -> Result<Self, Error> {
         require_room(model.size, factors.len())?;
+        if model.gaps().is_some() && (factors.is_empty() || !factors.iter().all(gaps::allows)) {
+            return Err(Error::MissingWithCovariance);
+        }
         let mut noise = Noise::new(model);
         Residuals::new(model, Vec::new(), progress)?.fit_noise(&factors.iter().collect::<Vec<_>>(), &mut noise)?;
         Ok(Self { model, updater: Updater { external, progress }, factors, noise, monitor: None })
@@ -47,6 +50,9 @@ impl<'a> Fit<'a> {
         mut start: Option<[Vec<f64>; 2]>,
         limits: &Limits,
     ) -> Result<Report, Error> {
+        if self.model.gaps().is_some() {
+            return Err(Error::MissingWithCovariance);
+        }
         let (mut report, began) = (Report::default(), Instant::now());
         let mut residuals = Residuals::new(self.model, self.factors.iter().collect(), self.updater.progress)?;
         while residuals.added.len() < most {

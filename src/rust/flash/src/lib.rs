@@ -14,6 +14,7 @@ mod conditional;
 mod error;
 mod factor;
 mod fit;
+mod gaps;
 mod mask;
 mod model;
 mod noise;

@@ -1,6 +1,7 @@
 //! The data, and what is known and estimated about their errors.
 
 use crate::Error;
+use crate::gaps::Gaps;
 use crate::mask::Mask;
 use crate::sparse::Sparse;
 use crate::tiles::{as_column, flat};
@@ -54,6 +55,7 @@ pub(crate) struct Correlation {
     pub diagonal: Vec<f64>,
     pub log_determinant: f64,
     pub mean_variance: f64,
+    pub gaps: Option<Gaps>,
 }
 
 pub struct Model<'a> {
@@ -150,7 +152,7 @@ impl<'a> Model<'a> {
     }
 
     fn correlate(&self, dim: usize, covariance: ArrayView2<f64>) -> Result<Correlation, Error> {
-        if self.mask.is_some() {
+        if self.mask.is_some() && dim != 0 {
             return Err(Error::MissingWithCovariance);
         }
         if self.group_dim().is_some() || self.needs_entries() || matches!(self.known, Known::Entries(_)) {
@@ -164,7 +166,13 @@ impl<'a> Model<'a> {
             return Err(Error::Indefinite);
         }
         let mean_variance = covariance.diag().sum() / diagonal.len() as f64;
-        Ok(Correlation { dim, precision, diagonal, log_determinant: cholesky.log_determinant(), mean_variance })
+        let gaps = self.mask.as_ref().map(|mask| Gaps::new(mask, &precision)).transpose()?;
+        Ok(Correlation { dim, precision, diagonal, log_determinant: cholesky.log_determinant(), mean_variance, gaps })
+    }
+
+    /// The missing entries, if the errors are correlated.
+    pub(crate) fn gaps(&self) -> Option<&Gaps> {
+        self.correlation.as_ref()?.gaps.as_ref()
     }
 
     pub(crate) fn correlation_along(&self, dim: usize) -> Option<&Correlation> {

@@ -56,7 +56,7 @@ impl Noise {
 
     /// Whether the weights differ.
     pub(crate) fn is_weighted(&self, model: &Model) -> bool {
-        self.is_full || model.mask.is_some()
+        self.is_full || (model.mask.is_some() && model.gaps().is_none())
     }
 
     /// Multiplies a tile by its weights.
@@ -125,6 +125,7 @@ impl Noise {
 
     fn score(&mut self, model: &Model, log_precision: f64, weighted_errors: f64) {
         let correlated = model.correlation.as_ref().map_or(0.0, |v| v.log_determinant * model.size[1 - v.dim] as f64);
+        let correlated = correlated + model.gaps().map_or(0.0, |gaps| gaps.log_determinant);
         self.log_likelihood = -0.5 * (model.observed * TAU.ln() - log_precision + correlated + weighted_errors);
     }
 
@@ -223,7 +224,7 @@ impl Noise {
             }
             _ => rows.iter().enumerate().map(|(i, row)| row * f64::from(model.is_observed([i, j]))).sum(),
         };
-        let total: f64 = match self.is_weighted(model) {
+        let total: f64 = match self.is_full || model.mask.is_some() {
             true => (0..model.size[1]).map(|j| column_total(j) / along(1, j)).sum(),
             false => simd::sum(&rows) * (0..model.size[1]).map(|j| along(1, j).recip()).sum::<f64>(),
         };

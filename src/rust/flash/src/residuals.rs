@@ -70,7 +70,7 @@ impl<'a> Residuals<'a> {
     }
 
     /// Of dense data.
-    fn values(&self) -> ArrayView2<'_, f64> {
+    pub fn values(&self) -> ArrayView2<'_, f64> {
         self.dense.as_ref().map_or_else(|| data(self.model), |residuals| residuals.view())
     }
 
@@ -220,15 +220,19 @@ impl<'a> Residuals<'a> {
             let mut residuals = cut(self.values(), &tile).to_owned();
             add_outer(residuals.view_mut(), -1.0, &means, &tile);
             let residuals = facing(residuals.view(), dim);
-            Ok::<_, Halt>((linalg::multiply(correlation.precision.view(), residuals) * residuals).sum())
+            let lost = self.model.gaps().map_or(vec![], |gaps| gaps.residuals(residuals, tile[1].start));
+            let whole = (linalg::multiply(correlation.precision.view(), residuals) * residuals).sum();
+            Ok::<_, Halt>(whole - simd::dot(&lost, &lost))
         })?;
-        let variances = self.held().chain(active.iter().copied()).map(|factor| {
+        let all: Vec<&Factor> = self.held().chain(active.iter().copied()).collect();
+        let lost = self.model.gaps().map_or(Ok(0.0), |gaps| gaps.variances(&all))?;
+        let variances = all.iter().map(|factor| {
             let (own, other) = (&factor.sides[dim], &factor.sides[1 - dim]);
             let spread = simd::sum(&other.variance);
             simd::dot(&own.variance, &correlation.diagonal) * (simd::dot(&other.mean, &other.mean) + spread)
                 + simd::dot(&own.mean, &correlation.weigh(&own.mean)) * spread
         });
-        Ok(parts.into_iter().chain(variances).sum())
+        Ok(parts.into_iter().chain(variances).sum::<f64>() - lost)
     }
 }
 

@@ -1,6 +1,7 @@
 use super::*;
-use ndarray::Array2;
+use ndarray::{Array1, Array2, Axis};
 use numeric::Progress;
+use numeric::linalg::Cholesky;
 use numeric::random::{Stream, stream};
 use proptest::prelude::*;
 use rand::RngExt;
@@ -109,6 +110,44 @@ proptest! {
         let before = fit.elbo();
         fit.nullcheck(&all, 0.0).unwrap();
         prop_assert!(fit.elbo() >= before - 1e-9 && (fit.elbo() - plain_elbo(&data, &model, &fit)).abs() < 1e-6);
+    }
+
+    #[test]
+    fn gaps_under_correlated_errors_fit_as_each_column_without_them(seed: u64, rows in 2..9usize, columns in 2..25usize) {
+        let stream = &mut stream(seed, &[]);
+        let mut data: Vec<f64> = normals(rows * columns, stream).into_iter().map(|y| 3.0 * y).collect();
+        (1..data.len()).filter(|&at| at == 1 || stream.random_bool(0.4)).for_each(|at| data[at] = f64::NAN);
+        let covariance = Array2::from_shape_fn((rows, rows), |(a, b)| 0.2 + 0.6f64.powi(a.abs_diff(b) as i32));
+        let errors = Some((0, covariance.view()));
+        let model = Model::new(Data::Dense(&data), [rows, columns], Known::None, Estimate::None, errors).unwrap();
+        let (solvers, progress) = ([(); 2].map(|()| Solver::Native(Arc::default())), Progress::default());
+        let loadings = [normals(rows, stream), vec![1.0; rows], (0..rows).map(|i| f64::from(i == 1)).collect()];
+        let mut factors = loadings.map(|loading| Factor::new([loading, vec![0.0; columns]], &solvers)).to_vec();
+        prop_assert!(Fit::new(&model, factors.clone(), None, &progress).is_err());
+        factors.iter_mut().for_each(|factor| factor.sides[0].fixed = Fixed::All);
+        let mut fit = Fit::new(&model, factors, None, &progress).unwrap();
+        for chosen in [&[2, 0, 1][..], &[1], &[0, 1, 2]] {
+            let report = fit.backfit(chosen, &Limits { tolerance: 1e-6, sweeps: 3 }).unwrap();
+            prop_assert!(report.gains.iter().all(|&gain| gain > -1e-4), "{:?}", report.gains);
+        }
+        let problems = fit.normal_means().unwrap();
+        let mut elbo = -fit.factors.iter().map(Factor::divergence).sum::<f64>();
+        for (j, y) in data.chunks(rows).enumerate().filter(|(_, y)| y.iter().any(|y| !y.is_nan())) {
+            let seen: Vec<usize> = (0..rows).filter(|&i| !y[i].is_nan()).collect();
+            let cholesky = Cholesky::new(covariance.select(Axis(0), &seen).select(Axis(1), &seen).view()).unwrap();
+            let (precision, at_seen) = (cholesky.inverse(), |x: &[f64]| Array1::from_iter(seen.iter().map(|&i| x[i])));
+            let fitted = |factor: &Factor| at_seen(&factor.sides[0].mean) * factor.sides[1].mean[j];
+            let residual = fit.factors.iter().fold(at_seen(y), |residual, factor| residual - fitted(factor));
+            elbo -= 0.5 * (seen.len() as f64 * TAU.ln() + cholesky.log_determinant() + residual.dot(&precision.dot(&residual)));
+            for (factor, [_, problem]) in fit.factors.iter().zip(&problems) {
+                let loading = at_seen(&factor.sides[0].mean);
+                let (square, projection) = (loading.dot(&precision.dot(&loading)), loading.dot(&precision.dot(&residual)));
+                elbo -= 0.5 * square * factor.sides[1].variance[j];
+                prop_assert!((problem.s[j].powi(-2) - square).abs() < 1e-8);
+                prop_assert!(((problem.x[j] - factor.sides[1].mean[j]) * square - projection).abs() < 1e-7);
+            }
+        }
+        prop_assert!((fit.elbo() - elbo).abs() < 1e-6);
     }
 
     #[test]
