@@ -30,7 +30,7 @@ mash_workflow(strong, random, V = NULL, npc = 5, verbose = FALSE)
 }
 \arguments{
 \item{strong, random}{Numeric matrices of z-scores, tests by conditions, with the same columns: see \code{\link[=pick_tests]{pick_tests()}}.
-Only \code{mash_workflow()} takes missing cells.}
+\code{NA} marks a test that a condition lacks.}
 
 \item{method}{A string from the table. Case, spaces and underscores do not matter.}
 
@@ -80,6 +80,11 @@ loadings are equal effects and one for each condition alone. The \emph{data-driv
    \code{"Zero"} \tab up to \code{Kmax} greedy factors \tab no \cr
    \code{"Canonical"} \tab none \tab yes \cr
 }
+
+
+Each test is fitted on the conditions that it has, and its other effects are predicted from them. Where \code{strong} has
+missing cells, the search for data-driven loadings takes the errors to be independent; the priors and posteriors
+still allow for \code{V}.
 }
 \section{False sign rates}{
 
@@ -100,11 +105,15 @@ true effect is zero or of the other sign, and the share that the lfsr claims
     \tab MASH \tab 33650 \tab 0.85\%, 0.15\% \tab  \tab  \cr
    The same, errors at 0.3 \tab OHF \tab 28076 \tab 0.24\%, 0.25\% \tab 30067 \tab 1.22\%, 0.22\% \cr
     \tab Top 5 \tab 29693 \tab 0.33\%, 0.26\% \tab 33360 \tab 3.56\%, 0.22\% \cr
-    \tab Zero \tab 29607 \tab 0.40\%, 0.27\% \tab 34429 \tab 4.78\%, 0.24\% \cr
+    \tab Zero \tab 29608 \tab 0.40\%, 0.27\% \tab 34430 \tab 4.78\%, 0.24\% \cr
     \tab MASH \tab 30673 \tab 1.90\%, 0.18\% \tab  \tab  \cr
+   That, a fifth missing \tab OHF \tab 25600 \tab 0.41\%, 0.43\% \tab 29134 \tab 1.49\%, 0.26\% \cr
+    \tab Top 5 \tab 28458 \tab 0.21\%, 0.40\% \tab 34243 \tab 7.63\%, 0.36\% \cr
+    \tab Zero \tab 28903 \tab 0.47\%, 0.39\% \tab 35815 \tab 8.83\%, 0.33\% \cr
+    \tab MASH \tab 30266 \tab 2.50\%, 0.22\% \tab  \tab  \cr
    One kind, 30 conditions \tab OHF \tab 16327 \tab 0.04\%, 0.09\% \tab 17462 \tab 5.26\%, 0.12\% \cr
     \tab Top 5 \tab 17197 \tab 0.01\%, 0.03\% \tab 18599 \tab 7.12\%, 0.17\% \cr
-    \tab Zero \tab 17133 \tab 0.06\%, 0.04\% \tab 21990 \tab 21.46\%, 0.59\% \cr
+    \tab Zero \tab 17133 \tab 0.06\%, 0.04\% \tab 21989 \tab 21.45\%, 0.59\% \cr
     \tab MASH \tab 17535 \tab 1.45\%, 0.05\% \tab  \tab  \cr
    One kind, 9, errors at 0.3 \tab OHF \tab 4656 \tab 0.09\%, 0.08\% \tab 4682 \tab 0.16\%, 0.08\% \cr
     \tab Top 5 \tab 4807 \tab 0.29\%, 0.11\% \tab 5394 \tab 9.50\%, 0.24\% \cr

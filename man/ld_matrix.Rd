@@ -41,6 +41,7 @@ The correlation is Pearson's, with each missing call replaced by its variant's m
 block are positive semi-definite. Without missing calls it equals \code{plink --r --keep-allele-order}. A variant that
 does not vary has 0 with all others, and a warning counts those. All samples count, founders or not.
 
+LD from calls is summed in whole numbers, 256 variants at a time, and is fastest where variants are rare or in LD.
 LD from dosages is accurate to about 1e-6, and holds about 1 GB of them at a time, however many there are.
 
 Without \code{window_kb}, \code{window_cm} or \code{blocks}, all pairs of up to 50,000 variants are computed, in the order asked

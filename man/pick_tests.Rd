@@ -18,8 +18,8 @@ pick_tests(
 
 \item{reference}{What to align to, as in \code{\link[=effect_matrices]{effect_matrices()}}.}
 
-\item{missing}{A string: \code{"keep"} takes tests that some tissues lack, with \code{NA}, which MASH allows. \code{"drop"} takes
-only those that all have, which FLASH needs.}
+\item{missing}{A string: \code{"keep"} takes tests that some tissues lack, with \code{NA}. \code{"drop"} takes only those that
+all have.}
 }
 \value{
 A list of two matrices of z-scores, with a column for each tissue and rows named \code{trait:variant}. \code{strong}

@@ -32,7 +32,8 @@ first.}
 \code{plot()} gives a ggplot, with a point for each row. \code{as_granges()} gives a \code{GRanges} with the table's columns: a
 row that has a \code{chromosome} and \code{base_pair_location} lies there, and any other spans its locus.
 \code{as.data.frame()} gives the plain table. \code{credible_sets()} gives a row for each credible set, with its \code{size}, its
-\code{lead} and all its \code{variants}. A set that traits share is named after them all.
+\code{lead} and all its \code{variants}. A set that traits share is named after them all. Some of a scan's rows give
+the sets of their own loci.
 }
 \description{
 Summarise, plot and convert a scan
