@@ -4,6 +4,9 @@
 //! else is written over that. LD is Pearson's correlation between counts of the effect allele, with
 //! each missing value replaced by its variant's mean.
 
+#[cfg(target_endian = "big")]
+compile_error!("the kernels for calls take the first byte of a word for its lowest");
+
 mod correlate;
 pub mod describe;
 mod error;

@@ -109,7 +109,9 @@ impl Lists {
     #[inline(always)]
     fn new(rows: &[u64], words: usize, bases: &[Base]) -> Self {
         let (mut list, base_values) = ([0; 2 * SPAN + FIELDS], &mut [0; SPAN / FIELDS][..words]);
-        let (mut starts, mut bounds) = (Vec::with_capacity(8 * words * bases.len()), vec![[0; 3]; bases.len()]);
+        // Room for a quarter of the samples, which is twice the usual.
+        let (mut starts, mut bounds) =
+            (Vec::with_capacity(words * FIELDS / 4 * bases.len()), vec![[0; 3]; bases.len()]);
         for ((own, base), bounds) in rows.chunks_exact(words).zip(bases).zip(&mut bounds) {
             base.write(rows, base_values);
             bounds[0] = starts.len() as u32;

@@ -61,13 +61,15 @@ impl Plane {
         totals: [i32; WIDTH],
         values: impl Fn(u64) -> u64 + Sync + Send,
     ) -> Self {
+        /// Samples that one thread turns: a megabyte of lines.
+        const TASK: usize = 1 << 14;
         let mut lines = vec![Line::default(); samples.next_multiple_of(4 * VECTOR)];
-        parallel::map(lines.chunks_mut(8 * SPAN).enumerate(), |(part, lines)| {
+        parallel::map(lines.chunks_mut(TASK).enumerate(), |(part, lines)| {
             vectorized!(for (i, lines) in lines.as_chunks_mut::<{ 4 * VECTOR }>().0.iter_mut().enumerate() {
                 let squares = lines.as_chunks_mut::<FIELDS>().0;
                 for (variant, calls) in calls.iter().enumerate() {
                     let words: [[u8; 8]; VECTOR / 8] =
-                        bytemuck::pod_read_unaligned(&calls[2 * SPAN * part + VECTOR * i..][..VECTOR]);
+                        bytemuck::pod_read_unaligned(&calls[TASK / 4 * part + VECTOR * i..][..VECTOR]);
                     let (field, word) = place_of(variant);
                     for (square, calls) in squares.iter_mut().zip(words) {
                         square[field].0[word] = u64::from_le_bytes(calls);

@@ -78,7 +78,8 @@ fn linked_calls(samples: usize, variants: usize, gappy: usize) -> Counts {
         };
         counts.push((0..samples).map(count).collect());
     }
-    let is_called = |j: usize, i: usize| j < gappy || draw(2 * variants + j, i, if j % 7 == 0 { 2 } else { 40 }) > 0;
+    let is_called =
+        |j: usize, i: usize| j < gappy || draw(2 * variants + j, i, if j.is_multiple_of(7) { 2 } else { 40 }) > 0;
     (0..variants).map(|j| (0..samples).map(|i| is_called(j, i).then_some(counts[j][i] as f64)).collect()).collect()
 }
 
@@ -96,7 +97,7 @@ fn variants_in_ld_give_the_plain_formula_across_blocks_and_spans() {
 
 #[test]
 fn the_largest_sums_of_many_samples_do_not_overflow() {
-    let count = |j: usize, i: usize| Some(if i % (j + 2) == 0 { 0.0 } else { 2.0 });
+    let count = |j: usize, i: usize| Some(if i.is_multiple_of(j + 2) { 0.0 } else { 2.0 });
     let calls: Counts = (0..12).map(|j| (0..40_000).map(|i| count(j * j * j, i)).collect()).collect();
     assert_plain(&calls, 12, 1, &BY_COUNTS, 1e-10);
 }
