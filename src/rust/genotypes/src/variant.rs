@@ -151,13 +151,17 @@ pub fn from_counts(counts: u8) -> u8 {
 
 fn tally_calls(calls: &[u8], samples: usize) -> Tally {
     let (mut low, mut high, mut both) = (0, 0, 0);
+    let halves = calls.split_at(calls.len() / 2);
+    let words = halves.0.as_chunks().0.iter().zip(halves.1.as_chunks().0);
     counting(
         #[inline(always)]
         || {
-            (low, high, both) = calls.as_chunks().0.iter().fold((0, 0, 0), |(low, high, both), &word| {
-                let word = u64::from_le_bytes(word);
-                let count = |bits: u64| u64::from((bits & LOW_BITS).count_ones());
-                (low + count(word), high + count(word >> 1), both + count(word & word >> 1))
+            (low, high, both) = words.fold((0, 0, 0), |(low, high, both), (&a, &b)| {
+                // The bits of two words share one count.
+                let (a, b) = (u64::from_le_bytes(a), u64::from_le_bytes(b));
+                let (lows, highs) = (a & LOW_BITS | (b & LOW_BITS) << 1, a >> 1 & LOW_BITS | b & !LOW_BITS);
+                let count = |bits: u64| u64::from(bits.count_ones());
+                (low + count(lows), high + count(highs), both + count(lows & highs))
             });
         },
     );

@@ -15,7 +15,7 @@ use std::ops::Range;
 /// How many of the variants just before one are tried as its base. More are seldom closer.
 const NEIGHBOURS: usize = 8;
 /// A base is judged on at most this many words of samples, evenly spread.
-const JUDGED_WORDS: usize = 32;
+const JUDGED_WORDS: usize = 16;
 
 /// With a set bit for each unit, the units that one value has beyond another's are the set bits of `a & !b`.
 #[inline(always)]

@@ -2,14 +2,12 @@
 
 use crate::instructions::Level;
 use crate::variant::VECTOR;
-use numeric::{parallel, vectorized};
+use numeric::vectorized;
 
 /// Variants added at once.
 pub const GROUP: usize = 16;
 /// Tables of four variants each.
 const TABLES: usize = GROUP / 4;
-/// Bytes of each variant handled at once by those tables.
-const SPAN: usize = 512;
 
 /// The sums of eight samples.
 #[derive(Clone, Copy)]
@@ -110,32 +108,38 @@ fn add_by_tables(calls: [&[u8]; GROUP], terms: [[f64; 4]; GROUP], sums: &mut [f6
             part.iter_mut().zip(low).for_each(|(entry, low)| *entry = low + high);
         }
     }
-    let mut keys = [[[0; SPAN]; 4]; TABLES];
-    for span in parallel::blocks(stride, SPAN) {
-        for (keys, four) in keys.iter_mut().zip(calls.chunks(4)) {
-            transpose(std::array::from_fn(|k| &four[k][span.clone()]), keys);
+    let calls = calls.map(|calls| calls.as_chunks::<VECTOR>().0);
+    vectorized!(for part in 0..stride / VECTOR {
+        let mut keys = [[[0; VECTOR]; 4]; TABLES];
+        for (keys, four) in keys.iter_mut().zip(calls.as_chunks::<4>().0) {
+            transpose([&four[0][part], &four[1][part], &four[2][part], &four[3][part]], keys);
         }
+        // Reading the keys back from memory is faster than picking them out of registers.
+        let keys = std::hint::black_box(&keys);
         for slot in 0..4 {
-            for (i, sum) in sums[slot * stride..][span.clone()].iter_mut().take(SPAN).enumerate() {
-                let entry = |table: usize| tables[table][usize::from(keys[table][slot][i])];
-                *sum += (entry(0) + entry(1)) + (entry(2) + entry(3));
+            let sums = sums[slot * stride + part * VECTOR..][..VECTOR].as_chunks_mut::<2>().0;
+            for (pair, sums) in sums.iter_mut().enumerate() {
+                // Loads are what is scarce, so two keys come in one.
+                let entries = |table: usize| {
+                    let both = u16::from_le_bytes(keys[table][slot].as_chunks().0[pair]);
+                    [tables[table][usize::from(both & 255)], tables[table][usize::from(both >> 8)]]
+                };
+                let (a, b, c, d) = (entries(0), entries(1), entries(2), entries(3));
+                *sums = [0, 1].map(|i| sums[i] + ((a[i] + b[i]) + (c[i] + d[i])));
             }
         }
-    }
+    });
 }
 
 /// From a byte for each variant and four samples to a byte for each sample and four variants.
-fn transpose([a, b, c, d]: [&[u8]; 4], keys: &mut [[u8; SPAN]; 4]) {
-    let len = a.len().min(SPAN);
-    let (b, c, d) = (&b[..len], &c[..len], &d[..len]);
-    vectorized! {
-        for i in 0..len {
-            let (even_ab, odd_ab) = (a[i] & 0x33 | (b[i] & 0x33) << 2, a[i] >> 2 & 0x33 | b[i] & 0xcc);
-            let (even_cd, odd_cd) = (c[i] & 0x33 | (d[i] & 0x33) << 2, c[i] >> 2 & 0x33 | d[i] & 0xcc);
-            keys[0][i] = even_ab & 0x0f | even_cd << 4;
-            keys[1][i] = odd_ab & 0x0f | odd_cd << 4;
-            keys[2][i] = even_ab >> 4 | even_cd & 0xf0;
-            keys[3][i] = odd_ab >> 4 | odd_cd & 0xf0;
-        }
+#[inline(always)]
+fn transpose([a, b, c, d]: [&[u8; VECTOR]; 4], keys: &mut [[u8; VECTOR]; 4]) {
+    for i in 0..VECTOR {
+        let (even_ab, odd_ab) = (a[i] & 0x33 | (b[i] & 0x33) << 2, a[i] >> 2 & 0x33 | b[i] & 0xcc);
+        let (even_cd, odd_cd) = (c[i] & 0x33 | (d[i] & 0x33) << 2, c[i] >> 2 & 0x33 | d[i] & 0xcc);
+        keys[0][i] = even_ab & 0x0f | even_cd << 4;
+        keys[1][i] = odd_ab & 0x0f | odd_cd << 4;
+        keys[2][i] = even_ab >> 4 | even_cd & 0xf0;
+        keys[3][i] = odd_ab >> 4 | odd_cd & 0xf0;
     }
 }
