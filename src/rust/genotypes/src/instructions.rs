@@ -4,7 +4,7 @@
 pub enum Level {
     /// Whatever `vectorized!` makes of plain loops.
     Portable,
-    /// With its population count.
+    /// With its population count and its compression of bytes, which came together.
     Avx512,
 }
 
@@ -14,6 +14,7 @@ impl Level {
         #[cfg(target_arch = "x86_64")]
         if matches!(numeric::simd::arch(), numeric::simd::pulp::Arch::V4(_))
             && is_x86_feature_detected!("avx512vpopcntdq")
+            && is_x86_feature_detected!("avx512vbmi2")
         {
             return Self::Avx512;
         }
@@ -21,12 +22,12 @@ impl Level {
     }
 }
 
-/// As `vectorized!`, which does not enable the population count of AVX-512. Mark `kernel` `#[inline(always)]`.
+/// As `vectorized!`, with all of [`Level::Avx512`] where the processor has it. Mark `kernel` `#[inline(always)]`.
 #[inline(always)]
 pub fn counting<T>(kernel: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
     if Level::best() == Level::Avx512 {
-        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vpopcntdq,popcnt")]
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vpopcntdq,avx512vbmi2,bmi1,popcnt")]
         fn run<T>(kernel: impl FnOnce() -> T) -> T {
             kernel()
         }

@@ -161,8 +161,7 @@ impl Band {
         // Where column 0 of a row would be.
         let origin = |j: usize| self.offset(j).wrapping_sub(self.first[j] as usize);
         let prefetch = |from: usize, count: usize| {
-            let start = address + from * size_of::<T>();
-            (0..=count * size_of::<T>()).step_by(64).for_each(|byte| numeric::simd::prefetch_address(start + byte));
+            numeric::simd::prefetch_bytes(address + from * size_of::<T>(), count * size_of::<T>());
         };
         parallel::try_map(parallel::blocks(rows.len(), STRIP), |strip| {
             let strip = rows.start + strip.start..rows.start + strip.end;

@@ -65,8 +65,12 @@ impl Block {
             other.gaps.iter().for_each(|(plane, _)| gaps.products(rows.clone(), plane, both_gaps));
         }
         if let Some((_, gaps)) = &other.gaps {
-            let columns = runs.last().map_or(0, |run| run.first + run.values.len());
-            gaps.products(0..columns, &self.counts, their_gaps);
+            if std::ptr::eq(self, other) {
+                their_gaps.clone_from(own_gaps);
+            } else {
+                let columns = runs.last().map_or(0, |run| run.first + run.values.len());
+                gaps.products(0..columns, &self.counts, their_gaps);
+            }
             transpose(their_gaps);
         }
         vectorized!(for Run { row, first, values } in runs {

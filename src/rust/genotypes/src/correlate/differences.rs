@@ -4,12 +4,13 @@
 //! differs. A common variant differs from its closest neighbour at about one sample in eight, and a rare one from zero
 //! at fewer still. The sums are whole numbers, so the choice of a base changes only the time.
 
+use super::excess::Excess;
 use super::line_sums::add_lines;
-use super::plane::{FIELDS, Plane, SPAN, WIDTH, WORDS};
+use super::plane::{FIELDS, Plane, SPAN, WIDTH};
 use crate::instructions::counting;
 use crate::variant::LOW_BITS;
-use numeric::simd::pulp::{Simd, WithSimd};
-use numeric::{Halt, Progress, memory, parallel, simd, vectorized};
+use numeric::simd::pulp::Simd;
+use numeric::{Halt, Progress, memory, parallel, simd, with_lanes};
 use std::ops::Range;
 
 /// How many of the variants just before one are tried as its base. More are seldom closer.
@@ -73,29 +74,6 @@ fn read_unary(plane: &Plane, words: impl ExactSizeIterator<Item = usize>, rows: 
     rows.iter_mut().for_each(|values| *values = unary(*values));
 }
 
-/// Lists the bit of each unit that `a` has beyond `b`, and gives their number.
-#[inline(always)]
-fn list_excess(a: &[u64], b: &[u64], list: &mut [u16; 2 * SPAN + FIELDS]) -> usize {
-    /// Written whether or not so many bits are set, since a branch on their number is mostly mispredicted.
-    const AT_ONCE: usize = 4;
-    let mut left = a.iter().zip(b).enumerate().fold(0, |left, (word, (a, b))| left | u64::from(a & !b != 0) << word);
-    let mut length = 0;
-    while left != 0 {
-        let word = left.trailing_zeros() as usize;
-        left &= left - 1;
-        let (mut bits, mut at) = (a[word] & !b[word], length);
-        length += bits.count_ones() as usize;
-        while bits != 0 {
-            for entry in &mut list[at..at + AT_ONCE] {
-                *entry = 64 * word as u16 + bits.trailing_zeros() as u16;
-                bits &= bits.wrapping_sub(1);
-            }
-            at += AT_ONCE;
-        }
-    }
-    length
-}
-
 /// Where a span of samples has variants above their bases, and below.
 struct Lists {
     /// The word at which each such sample's line begins.
@@ -108,7 +86,7 @@ impl Lists {
     /// From the unary `rows` of a span, each of which is `words` long.
     #[inline(always)]
     fn new(rows: &[u64], words: usize, bases: &[Base]) -> Self {
-        let (mut list, base_values) = ([0; 2 * SPAN + FIELDS], &mut [0; SPAN / FIELDS][..words]);
+        let (mut excess, base_values) = (Excess::new(), &mut [0; SPAN / FIELDS][..words]);
         // Room for a quarter of the samples, which is twice the usual.
         let (mut starts, mut bounds) =
             (Vec::with_capacity(words * FIELDS / 4 * bases.len()), vec![[0; 3]; bases.len()]);
@@ -116,8 +94,7 @@ impl Lists {
             base.write(rows, base_values);
             bounds[0] = starts.len() as u32;
             for (end, (a, b)) in bounds[1..].iter_mut().zip([(own, &*base_values), (base_values, own)]) {
-                let length = list_excess(a, b, &mut list);
-                starts.extend(list[..length].iter().map(|bit| bit / 2 * WORDS as u16));
+                starts.extend_from_slice(excess.list(a, b));
                 *end = starts.len() as u32;
             }
         }
@@ -155,10 +132,13 @@ impl Differences {
         memory::require(2.0 * f64::from(distances) * (words / length) as f64, "the genotypes of one window")?;
         let spans = parallel::try_map_with(parallel::blocks(words, SPAN / FIELDS), Vec::new, |rows, span| {
             progress.check()?;
-            Ok(vectorized! {
-                read_unary(plane, span.clone(), rows);
-                Lists::new(rows, span.len(), &bases)
-            })
+            Ok(counting(
+                #[inline(always)]
+                || {
+                    read_unary(plane, span.clone(), rows);
+                    Lists::new(rows, span.len(), &bases)
+                },
+            ))
         })?;
         Ok(Self { lines: plane.lines.len(), bases, spans })
     }
@@ -176,24 +156,13 @@ impl Differences {
             }
         }
         let rows = &Vec::from_iter((0..rows.end).filter(|&row| needed[row]));
-        simd::arch().dispatch(Products { differences: self, rows, plane, sums });
+        with_lanes!(|simd| self.add_products(simd, rows, plane, sums));
     }
-}
 
-struct Products<'a> {
-    differences: &'a Differences,
-    /// In order, and with their bases.
-    rows: &'a [usize],
-    plane: &'a Plane,
-    sums: &'a mut Sums,
-}
-
-impl WithSimd for Products<'_> {
-    type Output = ();
-
+    /// The `rows` are in order, and with their bases.
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self { differences: Differences { bases, spans, .. }, rows, plane, sums } = self;
+    fn add_products<S: Simd>(&self, simd: S, rows: &[usize], plane: &Plane, sums: &mut Sums) {
+        let Self { bases, spans, .. } = self;
         for (span, (lists, lines)) in spans.iter().zip(plane.lines.chunks(SPAN)).enumerate() {
             // The lists jump about, so the processor does not fetch the next span by itself.
             let mut ahead = plane.lines[span * SPAN + lines.len()..].chunks(SPAN.div_ceil(rows.len().max(1)));

@@ -56,7 +56,7 @@ unsafe fn add_few<S: Simd>(simd: S, lines: &[Line], starts: &[u16], bytes: &mut 
 /// Adds `SIGN` times each line that begins at one of the words `starts` to `sums`, which are in the variants' order.
 ///
 /// # Safety
-/// Those lines must be among `lines`. They are read unchecked, since a check costs half as much as the addition.
+/// Those lines must be among `lines`. They are read unchecked, since the addition is only four instructions.
 #[inline(always)]
 pub unsafe fn add_lines<S: Simd, const SIGN: i32>(simd: S, lines: &[Line], starts: &[u16], sums: &mut [i32; WIDTH]) {
     let vectors = size_of::<Line>() / size_of::<S::u32s>();

@@ -4,6 +4,7 @@ mod block;
 mod calls;
 mod differences;
 mod dosages;
+mod excess;
 mod line_sums;
 mod plane;
 

@@ -10,6 +10,7 @@ const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
 const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
 /// Adding this leaves the nearest integer in the low bits.
 const ROUNDER: f64 = 6_755_399_441_055_744.0;
+const TWO_52: f64 = 4_503_599_627_370_496.0;
 
 /// Estrin's rule, the lowest power first. Horner's would make each step wait for the one before.
 #[inline(always)]
@@ -40,22 +41,8 @@ pub fn exp(x: f64) -> f64 {
 /// The natural logarithm.
 #[inline(always)]
 pub fn ln(x: f64) -> f64 {
-    // A Chebyshev fit of (2 atanh(s) / s - 2) / s², as a polynomial in s².
-    const LOW: [f64; 4] = [0.666666666666667, 0.39999999999899444, 0.2857142862600327, 0.22222211130259878];
-    const HIGH: [f64; 3] = [0.18182889455674947, 0.15331710618210773, 0.14616585424888623];
-    const TWO_52: f64 = 4_503_599_627_370_496.0;
     let subnormal = x < f64::MIN_POSITIVE;
-    let normal = if subnormal { x * TWO_52 } else { x };
-    // x = 2^exponent (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
-    let bits = normal.to_bits().wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
-    let bias = if subnormal { TWO_52 + 1075.0 } else { TWO_52 + 1023.0 };
-    let exponent = f64::from_bits((bits >> 52) | TWO_52.to_bits()) - bias;
-    let f = f64::from_bits((bits & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits()) - 1.0;
-    let s = f / (2.0 + f);
-    let (z, fourth) = (s * s, (s * s) * (s * s));
-    let high = fourth.mul_add(HIGH[2], z.mul_add(HIGH[1], HIGH[0]));
-    let series = z * (fourth * fourth).mul_add(high, cubic(z, LOW));
-    let value = exponent.mul_add(LN_2_HIGH, f + s.mul_add(series - f, exponent * LN_2_LOW));
+    let value = ln_scaled(if subnormal { x * TWO_52 } else { x }, if subnormal { 52.0 } else { 0.0 });
     let special = if x == 0.0 {
         f64::NEG_INFINITY
     } else if x < 0.0 {
@@ -64,6 +51,29 @@ pub fn ln(x: f64) -> f64 {
         x
     };
     if (x > 0.0) & (x < f64::INFINITY) { value } else { special }
+}
+
+/// As [`ln`], in fewer steps, for a number that is known to be positive, finite and not subnormal.
+#[inline(always)]
+pub fn ln_of_normal(x: f64) -> f64 {
+    ln_scaled(x, 0.0)
+}
+
+/// ln(normal / 2^doublings).
+#[inline(always)]
+fn ln_scaled(normal: f64, doublings: f64) -> f64 {
+    // A Chebyshev fit of (2 atanh(s) / s - 2) / s², as a polynomial in s².
+    const LOW: [f64; 4] = [0.666666666666667, 0.39999999999899444, 0.2857142862600327, 0.22222211130259878];
+    const HIGH: [f64; 3] = [0.18182889455674947, 0.15331710618210773, 0.14616585424888623];
+    // normal = 2^exponent (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+    let bits = normal.to_bits().wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
+    let exponent = f64::from_bits((bits >> 52) | TWO_52.to_bits()) - (TWO_52 + 1023.0 + doublings);
+    let f = f64::from_bits((bits & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits()) - 1.0;
+    let s = f / (2.0 + f);
+    let (z, fourth) = (s * s, (s * s) * (s * s));
+    let high = fourth.mul_add(HIGH[2], z.mul_add(HIGH[1], HIGH[0]));
+    let series = z * (fourth * fourth).mul_add(high, cubic(z, LOW));
+    exponent.mul_add(LN_2_HIGH, f + s.mul_add(series - f, exponent * LN_2_LOW))
 }
 
 /// ln(1 + x), accurate for small x.

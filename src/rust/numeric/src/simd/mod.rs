@@ -10,7 +10,7 @@
 mod elementary;
 mod slices;
 
-pub use elementary::{exp, ln, ln_1p};
+pub use elementary::{exp, ln, ln_1p, ln_of_normal};
 pub use pulp;
 pub use slices::*;
 
@@ -37,7 +37,15 @@ pub fn dispatch<T>(kernel: impl FnOnce() -> T) -> T {
 /// Asks for the start of `values` to be brought into cache.
 #[inline(always)]
 pub fn prefetch<T>(values: &[T]) {
-    values.chunks(64 / size_of::<T>()).take(32).for_each(|line| prefetch_address(line.as_ptr().addr()));
+    /// More lines than a processor keeps track of at once would only wait.
+    const MOST_BYTES: usize = 2048;
+    prefetch_bytes(values.as_ptr().addr(), size_of_val(values).min(MOST_BYTES));
+}
+
+/// Asks for the lines that hold some bytes, which need not exist.
+#[inline(always)]
+pub fn prefetch_bytes(address: usize, bytes: usize) {
+    (address & !63..address + bytes).step_by(64).for_each(prefetch_address);
 }
 
 /// Asks for one line of memory, which need not exist. Only x86 has a stable way to ask.
