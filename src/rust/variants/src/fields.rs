@@ -20,8 +20,18 @@ pub fn neg_log10(text: &[u8]) -> Option<f64> {
 }
 
 /// The first of a comma-separated list of ids, without padding, unless it is missing.
+#[inline]
 pub fn first_id(text: &[u8]) -> Option<&[u8]> {
-    if text.len() > 1 && text.iter().fold(true, |plain, &byte| plain & (byte > b',')) {
+    fn is_plain<const N: usize>(ends: Option<(&[u8; N], &[u8; N])>) -> bool {
+        ends.is_some_and(|(first, last)| first.iter().chain(last).fold(true, |plain, &byte| plain & (byte > b',')))
+    }
+    // Nearly all ids are plain, and their two ends cover most. A loop over each one's length would be mispredicted.
+    let plain = match text.len() {
+        ..8 => is_plain::<4>(text.first_chunk().zip(text.last_chunk())),
+        8..=16 => is_plain::<8>(text.first_chunk().zip(text.last_chunk())),
+        _ => text.iter().fold(true, |plain, &byte| plain & (byte > b',')),
+    };
+    if plain {
         return Some(text);
     }
     text.split(|&byte| byte == b',').next().map(<[u8]>::trim_ascii).filter(|&id| !matches!(id, b"" | b"."))
@@ -74,6 +84,17 @@ mod tests {
         assert_eq!((number(b"3.2E-1029"), neg_log10(b"0.01")), (Some(0.0), Some(2.0)));
         assert!(number(b".").unwrap().is_nan());
         assert_eq!((number(b"0,5"), number(b"BETA")), (None, None));
+    }
+
+    #[test]
+    fn a_list_of_ids_is_cut_wherever_its_comma_is() {
+        for len in 2..40 {
+            assert_eq!(first_id(&vec![b'x'; len]).map(<[u8]>::len), Some(len));
+            for comma in 1..len {
+                let id = Vec::from_iter((0..len).map(|at| if at == comma { b',' } else { b'x' }));
+                assert_eq!(first_id(&id), Some(&id[..comma]));
+            }
+        }
     }
 
     #[test]

@@ -25,6 +25,7 @@ pub enum Key {
 }
 
 /// A chromosome's number and a position as one site. PLINK writes 0 for an unknown position.
+#[inline]
 pub fn site(chromosome: Option<u32>, position: i32) -> u64 {
     chromosome.filter(|_| position > 0).map_or(NO_SITE, |chromosome| u64::from(chromosome) << 32 | position as u64)
 }
@@ -140,13 +141,28 @@ impl Index {
                 out.iter_mut().zip(sites).for_each(|(out, site)| *out = heads.get(site).copied().unwrap_or(NO_ROW));
             }
             Heads::Sorted(heads) => {
+                const RUN: usize = 8;
                 out.fill(NO_ROW);
+                let is_new = |row: usize| sites.get(row) != Some(&sites[row - 1]);
                 let (mut row, mut at) =
                     (0, heads.partition_point(|head| sites.first().is_some_and(|&first| head.0 < first)));
-                // Without branches, which would be mispredicted at every other site.
-                while let (Some(&site), Some(&(known, head))) = (sites.get(row), heads.get(at)) {
-                    out[row] = std::hint::select_unpredictable(known == site, head, NO_ROW);
-                    (row, at) = (row + usize::from(known >= site), at + usize::from(known < site));
+                loop {
+                    // Studies on one array have long runs of the same sites.
+                    let runs = sites[row..].first_chunk::<RUN>().zip(heads[at..].first_chunk::<RUN>());
+                    if let Some((sites, heads)) = runs
+                        && sites.iter().zip(heads).fold(true, |same, (&site, head)| same & (site == head.0))
+                    {
+                        out[row..][..RUN].copy_from_slice(&heads.map(|head| head.1));
+                        (row, at) = (row + RUN, at + RUN - usize::from(!is_new(row + RUN)));
+                        continue;
+                    }
+                    for _ in 0..4 * RUN {
+                        let (Some(&site), Some(&(known, head))) = (sites.get(row), heads.get(at)) else { return };
+                        // Without branches, which would be mispredicted at every other site.
+                        out[row] = std::hint::select_unpredictable(known == site, head, NO_ROW);
+                        let is_done = (known < site) | ((known == site) & is_new(row + 1));
+                        (row, at) = (row + usize::from(known >= site), at + usize::from(is_done));
+                    }
                 }
             }
         }

@@ -41,8 +41,11 @@ proptest! {
     fn merging_sorted_sites_finds_what_hashing_does(
         mut sought in prop::collection::vec(0..30u64, 0..40),
         mut rows in prop::collection::vec((0..30, snp()), 0..40),
-        merge: bool,
+        (merge, run) in (any::<bool>(), (0..30, 0..60)),
     ) {
+        // A run of sites that both have.
+        sought.extend((run.0..run.1).map(|site| site as u64));
+        rows.extend((run.0..run.1).map(|site| (site, [0, 1])));
         sought.sort();
         rows.sort_by_key(|row| row.0);
         let (table, progress) = (table(&rows), Progress::default());
