@@ -94,18 +94,28 @@ impl Square {
         for panel in 0..points.count() {
             self.norms.push(points.squared_norms(panel));
         }
-        let root = !std::mem::take(&mut self.squared);
-        self.fold(
-            points,
-            add_product,
-            #[inline(always)]
-            |this, row, panel, products| {
-                let squares = (this.norms[panel] + at(&this.norms, row)) - (products + products);
-                let squares = squares.map(|square| greater(square, 0.0));
-                if root { squares.map(f32::sqrt) } else { squares }
-            },
-            progress,
-        )
+        // Two folds, or the roots would be taken whether or not they are kept.
+        match std::mem::take(&mut self.squared) {
+            true => self.fold(
+                points,
+                add_product,
+                #[inline(always)]
+                |this, row, panel, products| this.squared_distances(row, panel, products),
+                progress,
+            ),
+            false => self.fold(
+                points,
+                add_product,
+                #[inline(always)]
+                |this, row, panel, products| this.squared_distances(row, panel, products).map(f32::sqrt),
+                progress,
+            ),
+        }
+    }
+
+    #[inline(always)]
+    fn squared_distances(&self, row: usize, panel: usize, products: Lanes<f32>) -> Lanes<f32> {
+        ((self.norms[panel] + at(&self.norms, row)) - (products + products)).map(|square| greater(square, 0.0))
     }
 
     #[inline(always)]
