@@ -196,7 +196,7 @@ fn rs_flash(state: Robj, steps: List, wrap_up: bool, monitor: Robj) -> Reply {
     let steps = steps.values().map(|step| read_step(&step, &foreign)).collect::<Reply<Vec<_>>>()?;
 
     let job = move |external: Option<External>, monitor: Option<StepMonitor>, progress: &Progress| {
-        let model = Model::new(data, size, known, estimate, covariance)?;
+        let model = Model::new(data, size, known, estimate, covariance, progress)?;
         let external = external.map(|external| external as External);
         let position = Cell::new(0);
         let monitor = monitor.map(|monitor| |sweep: Sweep| monitor(position.get(), sweep));
@@ -217,7 +217,7 @@ fn rs_flash(state: Robj, steps: List, wrap_up: bool, monitor: Robj) -> Reply {
             });
         }
         let problems = if wrap_up { fit.normal_means()? } else { vec![Default::default(); fit.factors.len()] };
-        let (elbo, total_variance) = (fit.elbo(), fit.noise.total_variance(&model));
+        let (elbo, total_variance) = (fit.elbo(), fit.noise.total_variance(&model, progress)?);
         Ok::<_, flash::Error>(Outcome {
             factors: fit.factors,
             problems,

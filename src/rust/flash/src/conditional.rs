@@ -59,11 +59,18 @@ impl Conditional {
 
     /// For `factors` that differ from its own only in their variances, which spares a pass over the data.
     pub fn with_variances_of(self, residuals: &Residuals, factors: &[Factor], noise: &Noise) -> Result<Self, Halt> {
-        Self::with_projections(Some(self.projections), residuals, factors, self.members, self.dim, noise)
+        Self::with_projections(
+            Some((self.projections, self.in_gaps)),
+            residuals,
+            factors,
+            self.members,
+            self.dim,
+            noise,
+        )
     }
 
     fn with_projections(
-        known: Option<Array2<f64>>,
+        known: Option<(Array2<f64>, Option<Array2<f64>>)>,
         residuals: &Residuals,
         factors: &[Factor],
         members: Range<usize>,
@@ -89,33 +96,35 @@ impl Conditional {
         };
         let weighted = weighted.as_ref().unwrap_or(&means);
         let rest: Vec<&Factor> = factors[..members.start].iter().chain(&factors[members.end..]).collect();
-        let in_gaps = residuals.model.gaps().map(|gaps| gaps.loadings(means.view())).transpose()?;
         let project = || {
+            let in_gaps = residuals.model.gaps().map(|gaps| gaps.loadings(means.view())).transpose()?;
             let mut projections = residuals.project(dim, &rest, noise, weighted.view())?;
             if let Some((gaps, loadings)) = residuals.model.gaps().zip(in_gaps.as_ref()) {
                 gaps.correct_projections(loadings, residuals.values(), &mut projections);
             }
-            Ok::<_, Halt>(projections)
+            Ok::<_, Halt>((projections, in_gaps))
         };
-        let projections = known.map_or_else(project, Ok)?;
-        let grams = if noise.is_weighted(residuals.model) {
+        let project = || known.map_or_else(project, Ok);
+        let by_entry = || {
             let pairs: Vec<(usize, usize)> = (0..count).flat_map(|k| (0..=k).map(move |m| (k, m))).collect();
             let products = columns(len, pairs.len(), |pair, out| {
                 let (k, m) = pairs[pair];
                 let (first, second, own) = (other(k), other(m), f64::from(k == m));
-                for (((out, a), b), variance) in out.iter_mut().zip(&first.mean).zip(&second.mean).zip(&first.variance)
-                {
-                    *out = a * b + own * variance;
-                }
+                let entries = out.iter_mut().zip(&first.mean).zip(&second.mean).zip(&first.variance);
+                vectorized!(entries.for_each(|(((out, a), b), variance)| *out = a * b + own * variance));
             });
-            Grams::ByEntry(noise.weights_times(residuals.model, dim, weigh(products).view(), residuals.progress)?)
+            noise.weights_times(residuals.model, dim, weigh(products).view(), residuals.progress)
+        };
+        let ((projections, in_gaps), grams) = if noise.is_weighted(residuals.model) {
+            let (projections, grams) = parallel::join(project, by_entry);
+            (projections?, Grams::ByEntry(grams?))
         } else {
             let mut gram = linalg::multiply(means.t(), weighted.view());
             for k in 0..count {
                 let variance = &other(k).variance;
                 gram[(k, k)] += weights.map_or_else(|| simd::sum(variance), |weights| simd::dot(weights, variance));
             }
-            Grams::Shared(gram)
+            (project()?, Grams::Shared(gram))
         };
         Ok(Self { dim, members, projections, grams, in_gaps })
     }
@@ -157,11 +166,14 @@ impl Conditional {
                 square = &own_squares;
             }
             let precisions = noise.along[dim].as_deref();
-            let error = |i: usize| {
-                (noise.scale * square[i.min(square.len() - 1)] * precisions.map_or(1.0, |p| p[i])).sqrt().recip()
-            };
-            problem.s.clear();
-            problem.s.extend((0..precisions.map_or(square.len(), <[f64]>::len)).map(error));
+            let error = |precision: f64| (noise.scale * precision).sqrt().recip();
+            problem.s.resize(precisions.map_or(square.len(), <[f64]>::len), 0.0);
+            let errors = problem.s.iter_mut();
+            vectorized!(match (square, precisions) {
+                (_, None) => errors.zip(square).for_each(|(s, &square)| *s = error(square)),
+                (&[square], Some(own)) => errors.zip(own).for_each(|(s, own)| *s = error(square * own)),
+                (_, Some(own)) => errors.zip(square).zip(own).for_each(|((s, square), own)| *s = error(square * own)),
+            });
             visit(self.members.start + k, &mut factors[k], &problem)?;
             let side = &factors[k].sides[dim];
             empty[k] = side.is_zero();
@@ -221,13 +233,15 @@ impl Conditional {
                 let gram = |m: usize| &flat(grams)[packed(k, m) * len..][..len];
                 partial.copy_from_slice(projection);
                 x.fill(0.0);
-                for (m, mean) in others {
-                    let out = if m < k { &mut *partial } else { &mut *x };
-                    out.iter_mut().zip(gram(m)).zip(mean).for_each(|((out, gram), mean)| *out -= gram * mean);
-                }
-                for ((x, partial), &square) in x.iter_mut().zip(&*partial).zip(gram(k)) {
-                    *x = if square > 0.0 { (*x + partial) / square } else { 0.0 };
-                }
+                vectorized!({
+                    for (m, mean) in others {
+                        let out = if m < k { &mut *partial } else { &mut *x };
+                        out.iter_mut().zip(gram(m)).zip(mean).for_each(|((out, gram), mean)| *out -= gram * mean);
+                    }
+                    for ((x, partial), &square) in x.iter_mut().zip(&*partial).zip(gram(k)) {
+                        *x = if square > 0.0 { (*x + partial) / square } else { 0.0 };
+                    }
+                });
                 gram(k)
             }
         }

@@ -8,6 +8,7 @@ use crate::noise::Noise;
 use crate::residuals::Residuals;
 use crate::update::{External, Updater, separate};
 use crate::{Error, gaps, start};
+use numeric::parallel::with_wakeful_helpers;
 use numeric::{Halt, Progress, memory};
 use std::time::Instant;
 
@@ -57,14 +58,15 @@ impl<'a> Fit<'a> {
         let mut residuals = Residuals::new(self.model, self.factors.iter().collect(), self.updater.progress)?;
         while residuals.added.len() < most {
             require_room(self.model.size, self.factors.len() + residuals.added.len())?;
-            let means = start.take().map_or_else(|| start::rank_one(&residuals, &self.noise, signs), Ok)?;
+            let rank_one = || with_wakeful_helpers(|| start::rank_one(&residuals, &self.noise, signs));
+            let means = start.take().map_or_else(rank_one, Ok)?;
             let mut state = State { factors: vec![Factor::new(means, solvers)], noise: self.noise.lend(self.model) };
             let mut ascent = Ascent::new(&residuals, self.updater, &state.factors, &state.noise)?;
             let factor = &state.factors[0];
             if !ascent.fit_noise(ascent.added_errors(factor, &state.noise)?, &mut state.noise) {
                 residuals.fit_noise(&[factor], &mut state.noise)?;
             }
-            ascent.run(&mut state, limits, self.monitor, &mut report)?;
+            with_wakeful_helpers(|| ascent.run(&mut state, limits, self.monitor, &mut report))?;
             report.seconds.push(began.elapsed().as_secs_f64());
             let gains = state.elbo() > self.noise.log_likelihood + limits.tolerance;
             let Some(factor) = state.factors.pop().filter(|factor| gains && !factor.zero && factor.is_settled()) else {
@@ -87,12 +89,8 @@ impl<'a> Fit<'a> {
         let mut state = State { factors, noise: self.noise.lend(self.model) };
         if !chosen.is_empty() {
             let residuals = Residuals::new(self.model, slots.iter().flatten().collect(), self.updater.progress)?;
-            Ascent::new(&residuals, self.updater, &state.factors, &state.noise)?.run(
-                &mut state,
-                limits,
-                self.monitor,
-                &mut report,
-            )?;
+            let mut ascent = Ascent::new(&residuals, self.updater, &state.factors, &state.noise)?;
+            with_wakeful_helpers(|| ascent.run(&mut state, limits, self.monitor, &mut report))?;
         }
         chosen.iter().zip(state.factors).for_each(|(&k, factor)| slots[k] = Some(factor));
         (self.factors, self.noise) = (slots.into_iter().flatten().collect(), state.noise);

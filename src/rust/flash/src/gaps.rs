@@ -8,7 +8,7 @@ use crate::factor::{Factor, means};
 use crate::mask::Mask;
 use crate::tiles::{flat, flat_mut};
 use ndarray::{Array2, ArrayView2, ShapeBuilder, s};
-use numeric::{Halt, linalg, memory, simd};
+use numeric::{Halt, Progress, linalg, memory, simd};
 use std::ops::Range;
 
 /// A loading that keeps less than this share of its precision lies wholly in the gaps, but for rounding.
@@ -23,11 +23,12 @@ pub struct Gaps {
 }
 
 impl Gaps {
-    pub fn new(mask: &Mask, precision: &Array2<f64>) -> Result<Self, Halt> {
+    pub fn new(mask: &Mask, precision: &Array2<f64>, progress: &Progress) -> Result<Self, Halt> {
         let (rows, count) = (precision.nrows(), mask.flags().iter().filter(|observed| !**observed).count());
         let (mut values, mut starts, mut log_determinant) = (memory::zeros(rows * count, "the gaps")?, vec![0], 0.0);
         let mut end = 0;
         for observed in mask.flags().chunks(rows) {
+            progress.check()?;
             let start = end;
             for row in (0..rows).filter(|&row| !observed[row]) {
                 let (earlier, direction) = values[start * rows..(end + 1) * rows].split_at_mut((end - start) * rows);
@@ -44,7 +45,11 @@ impl Gaps {
     }
 
     fn by_column(&self) -> impl Iterator<Item = Range<usize>> {
-        self.starts.windows(2).map(|pair| pair[0]..pair[1])
+        self.by_column_from(0)
+    }
+
+    fn by_column_from(&self, first: usize) -> impl Iterator<Item = Range<usize>> {
+        self.starts[first..].windows(2).map(|pair| pair[0]..pair[1])
     }
 
     /// `U' L`, with a row for each gap.
@@ -55,7 +60,7 @@ impl Gaps {
 
     /// `U' r` for `residuals` that begin at column `first`.
     pub fn residuals(&self, residuals: ArrayView2<f64>, first: usize) -> Vec<f64> {
-        let columns = self.starts[first..].windows(2).map(|pair| pair[0]..pair[1]).zip(residuals.columns());
+        let columns = self.by_column_from(first).zip(residuals.columns());
         let products =
             columns.flat_map(|(gaps, column)| gaps.map(move |gap| self.directions.slice(s![.., gap]).dot(&column)));
         products.collect()

@@ -24,6 +24,7 @@ mod sparse;
 mod start;
 #[cfg(test)]
 mod tests;
+mod thin;
 mod tiles;
 mod update;
 

@@ -80,6 +80,7 @@ impl<'a> Model<'a> {
         known: Known<'a>,
         estimate: Estimate,
         covariance: Option<(usize, ArrayView2<f64>)>,
+        progress: &Progress,
     ) -> Result<Self, Error> {
         let counts = [vec![size[1] as f64; size[0]], vec![size[0] as f64; size[1]]];
         let observed = size[0] as f64 * size[1] as f64;
@@ -97,7 +98,7 @@ impl<'a> Model<'a> {
         };
         let mut squares = simd::dot(values, values);
         if !squares.is_finite() {
-            model.mark_missing(values)?;
+            model.mark_missing(values, progress)?;
             squares = simd::sum_by([values], |[y]| if y.is_nan() { 0.0 } else { y * y });
         }
         if squares > SQUARES_RANGE[1] || (squares < SQUARES_RANGE[0] && values.iter().any(|y| y.abs() > 0.0)) {
@@ -113,12 +114,13 @@ impl<'a> Model<'a> {
             }
         }
         model.least_variance = least_share * squares / model.observed;
-        model.correlation = covariance.map(|(dim, covariance)| model.correlate(dim, covariance)).transpose()?;
+        model.correlation =
+            covariance.map(|(dim, covariance)| model.correlate(dim, covariance, progress)).transpose()?;
         Ok(model)
     }
 
     /// For stored `values` whose squares have no finite sum.
-    fn mark_missing(&mut self, values: &[f64]) -> Result<(), Error> {
+    fn mark_missing(&mut self, values: &[f64], progress: &Progress) -> Result<(), Error> {
         if let Some(index) = values.iter().position(|value| value.is_infinite()) {
             let [row, column] = match self.data {
                 Data::Dense(_) => [index % self.size[0], index / self.size[0]],
@@ -133,7 +135,7 @@ impl<'a> Model<'a> {
         let mask = Mask::new(values, self.size);
         for dim in 0..2 {
             let ones = vec![1.0; self.size[1 - dim]];
-            self.counts[dim] = flat(&mask.product(dim, as_column(&ones), &Progress::default())?).to_vec();
+            self.counts[dim] = flat(&mask.product(dim, as_column(&ones), progress)?).to_vec();
         }
         (self.observed, self.mask) = (simd::sum(&self.counts[1]), Some(mask));
         Ok(())
@@ -151,7 +153,7 @@ impl<'a> Model<'a> {
         }
     }
 
-    fn correlate(&self, dim: usize, covariance: ArrayView2<f64>) -> Result<Correlation, Error> {
+    fn correlate(&self, dim: usize, covariance: ArrayView2<f64>, progress: &Progress) -> Result<Correlation, Error> {
         if self.mask.is_some() && dim != 0 {
             return Err(Error::MissingWithCovariance);
         }
@@ -166,7 +168,7 @@ impl<'a> Model<'a> {
             return Err(Error::Indefinite);
         }
         let mean_variance = covariance.diag().sum() / diagonal.len() as f64;
-        let gaps = self.mask.as_ref().map(|mask| Gaps::new(mask, &precision)).transpose()?;
+        let gaps = self.mask.as_ref().map(|mask| Gaps::new(mask, &precision, progress)).transpose()?;
         Ok(Correlation { dim, precision, diagonal, log_determinant: cholesky.log_determinant(), mean_variance, gaps })
     }
 

@@ -214,21 +214,20 @@ impl Noise {
     }
 
     /// The sum of the observed entries' error variances.
-    pub fn total_variance(&self, model: &Model) -> f64 {
-        let along = |dim: usize, i: usize| self.along[dim].as_ref().map_or(1.0, |precisions| precisions[i]);
-        let rows: Vec<f64> = (0..model.size[0]).map(|i| along(0, i).recip()).collect();
-        let column_total = |j: usize| match (&self.entries, &model.mask) {
+    pub fn total_variance(&self, model: &Model, progress: &Progress) -> Result<f64, Halt> {
+        let [rows, columns] = [0, 1].map(|dim| match &self.along[dim] {
+            Some(precisions) => precisions.iter().map(|precision| precision.recip()).collect(),
+            None => vec![1.0; model.size[dim]],
+        });
+        let total = match (&self.entries, &model.mask) {
             (Some(entries), _) => {
-                let column = &flat(entries)[j * rows.len()..][..rows.len()];
-                simd::sum_by([column, &rows], |[tau, row]| if tau > 0.0 { row / tau } else { 0.0 })
+                let sum = |column| simd::sum_by([column, &rows], |[tau, row]| if tau > 0.0 { row / tau } else { 0.0 });
+                flat(entries).chunks(rows.len()).zip(columns).map(|(column, variance)| sum(column) * variance).sum()
             }
-            _ => rows.iter().enumerate().map(|(i, row)| row * f64::from(model.is_observed([i, j]))).sum(),
+            (None, Some(mask)) => simd::dot(flat(&mask.product(1, as_column(&rows), progress)?), &columns),
+            (None, None) => simd::sum(&rows) * simd::sum(&columns),
         };
-        let total: f64 = match self.is_full || model.mask.is_some() {
-            true => (0..model.size[1]).map(|j| column_total(j) / along(1, j)).sum(),
-            false => simd::sum(&rows) * (0..model.size[1]).map(|j| along(1, j).recip()).sum::<f64>(),
-        };
-        total / self.scale * model.correlation.as_ref().map_or(1.0, |v| v.mean_variance)
+        Ok(total / self.scale * model.correlation.as_ref().map_or(1.0, |v| v.mean_variance))
     }
 }
 

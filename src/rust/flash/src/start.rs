@@ -4,7 +4,7 @@ use crate::noise::Noise;
 use crate::residuals::Residuals;
 use crate::tiles::{as_column, flat, norm};
 use ndarray::Array2;
-use numeric::{Halt, linalg, random, simd};
+use numeric::{Halt, linalg, parallel, random, simd, vectorized};
 use rand::RngExt;
 
 /// A start need not be exact, since the fit goes on from it. These limits are only reached when the leading singular
@@ -43,15 +43,19 @@ fn random_unit(len: usize, start: u64) -> Vec<f64> {
     vector
 }
 
+fn largest_size(values: &[f64]) -> f64 {
+    simd::max(values).max(-simd::min(values))
+}
+
 /// Returns the length that it had.
 fn normalise(vector: &mut [f64]) -> f64 {
-    let largest = simd::max(vector).max(-simd::min(vector));
+    let largest = largest_size(vector);
     if largest == 0.0 {
         return 0.0;
     }
     let inverse = largest.recip();
     let length = largest * simd::sum_by([vector], |[value]| (value * inverse).powi(2)).sqrt();
-    vector.iter_mut().for_each(|value| *value /= length);
+    vectorized!(vector.iter_mut().for_each(|value| *value /= length));
     length
 }
 
@@ -108,17 +112,20 @@ fn alternate(residuals: &Residuals, noise: &Noise, signs: [f64; 2], start: u64) 
         for dim in [1 - last, last] {
             let weighted = whitened(residuals, 1 - dim, &fit[1 - dim]);
             let squares: Vec<f64> = weighted.iter().zip(&fit[1 - dim]).map(|(a, b)| a * b).collect();
-            let sizes = match noise.is_weighted(residuals.model) {
-                true => {
-                    flat(&noise.weights_times(residuals.model, dim, as_column(&squares), residuals.progress)?).to_vec()
-                }
-                false => vec![simd::sum(&squares); size[dim]],
+            let sizes = || match noise.is_weighted(residuals.model) {
+                true => noise.weights_times(residuals.model, dim, as_column(&squares), residuals.progress),
+                false => Ok(Array2::from_elem((size[dim], 1), simd::sum(&squares))),
             };
-            let projections = residuals.project(dim, &[], noise, as_column(&weighted))?;
+            let (projections, sizes) =
+                parallel::join(|| residuals.project(dim, &[], noise, as_column(&weighted)), sizes);
+            let (projections, sizes) = (projections?, sizes?);
             let solve = |(projection, &size): (&f64, &f64)| if size > 0.0 { clip(dim, projection / size) } else { 0.0 };
-            let mut next: Vec<f64> = projections.iter().zip(&sizes).map(solve).collect();
+            let mut next = vec![0.0; size[dim]];
+            let problems = flat(&projections).iter().zip(flat(&sizes));
+            vectorized!(next.iter_mut().zip(problems).for_each(|(next, problem)| *next = solve(problem)));
             length = normalise(&mut next);
-            moved = next.iter().zip(&fit[dim]).map(|(new, old)| (new - old).abs()).fold(moved, f64::max);
+            simd::axpy(-1.0, &next, &mut fit[dim]);
+            moved = moved.max(largest_size(&fit[dim]));
             fit[dim] = next;
         }
         if moved * size[0].max(size[1]) as f64 <= 1.0 {

@@ -85,7 +85,7 @@ proptest! {
             (Known::None, Estimate::Constant),
         ][structure];
         let covariance = (structure >= 10).then(|| (0, covariance.view()));
-        let model = Model::new(Data::Dense(&data), [rows, columns], known, estimate, covariance).unwrap();
+        let model = Model::new(Data::Dense(&data), [rows, columns], known, estimate, covariance, &Progress::default()).unwrap();
         let solvers = families.map(|i| Solver::Native(Arc::new(Options { family: FAMILIES[i], ..Options::default() })));
         let (progress, limits) = (Progress::default(), |sweeps| Limits { tolerance: 1e-6, sweeps });
         let mut fit = Fit::new(&model, Vec::new(), None, &progress).unwrap();
@@ -119,7 +119,7 @@ proptest! {
         (1..data.len()).filter(|&at| at == 1 || stream.random_bool(0.4)).for_each(|at| data[at] = f64::NAN);
         let covariance = Array2::from_shape_fn((rows, rows), |(a, b)| 0.2 + 0.6f64.powi(a.abs_diff(b) as i32));
         let errors = Some((0, covariance.view()));
-        let model = Model::new(Data::Dense(&data), [rows, columns], Known::None, Estimate::None, errors).unwrap();
+        let model = Model::new(Data::Dense(&data), [rows, columns], Known::None, Estimate::None, errors, &Progress::default()).unwrap();
         let (solvers, progress) = ([(); 2].map(|()| Solver::Native(Arc::default())), Progress::default());
         let loadings = [normals(rows, stream), vec![1.0; rows], (0..rows).map(|i| f64::from(i == 1)).collect()];
         let mut factors = loadings.map(|loading| Factor::new([loading, vec![0.0; columns]], &solvers)).to_vec();
@@ -165,7 +165,7 @@ proptest! {
         let solvers = [(); 2].map(|()| Solver::Native(Arc::default()));
         let (progress, limits) = (Progress::default(), Limits { tolerance: 1e-6, sweeps: 3 });
         let elbos = [Data::Dense(&dense), Data::Sparse(sparse)].map(|data| {
-            let model = Model::new(data, [rows, columns], Known::Constant(0.3), estimate, None).unwrap();
+            let model = Model::new(data, [rows, columns], Known::Constant(0.3), estimate, None, &Progress::default()).unwrap();
             let mut fit = Fit::new(&model, Vec::new(), None, &progress).unwrap();
             fit.greedy(3, &solvers, [0.0; 2], None, &limits).unwrap();
             let all: Vec<usize> = (0..fit.factors.len()).collect();

@@ -1,5 +1,6 @@
 //! Passes over a data-sized matrix, in tiles whose shape does not depend on the number of threads.
 
+use crate::thin;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, ShapeBuilder, s};
 use numeric::linalg::{self, Write};
 use numeric::{Halt, Progress, parallel, simd};
@@ -11,6 +12,11 @@ const TILE_ENTRIES: usize = 80_000;
 const TILE_ROWS: usize = 2048;
 /// A tile has this many columns for each column of its partial sums, which so stay small beside the data.
 const LEAST_COLUMNS: usize = 8;
+
+/// The tiles of a thin product, which needs no room of a tile's size: their rows' sums or vectors fit the first cache.
+const THIN_TILE: [usize; 2] = [512, 256];
+
+pub const CONTIGUOUS: &str = "columns are contiguous";
 
 /// Rows and columns.
 pub type Tile = [Range<usize>; 2];
@@ -26,6 +32,11 @@ pub fn flat_mut(matrix: &mut Array2<f64>) -> &mut [f64] {
 
 pub fn as_column(values: &[f64]) -> ArrayView2<'_, f64> {
     ArrayView2::from_shape((values.len(), 1).f(), values).expect("a vector is one column")
+}
+
+#[inline(always)]
+pub fn column(matrix: ArrayView2<'_, f64>, j: usize) -> &[f64] {
+    matrix.index_axis_move(ndarray::Axis(1), j).to_slice().expect(CONTIGUOUS)
 }
 
 pub fn cut<'a>(matrix: ArrayView2<'a, f64>, tile: &Tile) -> ArrayView2<'a, f64> {
@@ -49,7 +60,7 @@ pub fn add_outer(out: ArrayViewMut2<f64>, sign: f64, sides: &[Array2<f64>; 2], t
 #[inline(always)]
 pub fn combine(mut out: ArrayViewMut2<f64>, other: ArrayView2<f64>, step: impl Fn(&mut f64, f64)) {
     numeric::vectorized!(for (out, other) in out.columns_mut().into_iter().zip(other.columns()) {
-        let pair = out.into_slice().zip(other.to_slice()).expect("columns are contiguous");
+        let pair = out.into_slice().zip(other.to_slice()).expect(CONTIGUOUS);
         pair.0.iter_mut().zip(pair.1).for_each(|(out, &other)| step(out, other));
     });
 }
@@ -62,10 +73,26 @@ pub fn reduce(
     progress: &Progress,
     task: impl Fn(&mut Vec<f64>, &Tile) -> Array2<f64> + Sync,
 ) -> Result<Array2<f64>, Halt> {
-    let even = |len: usize, most: usize| len.div_ceil(len.div_ceil(most));
     let rows = even(size[0], TILE_ROWS);
     let columns = even(size[1], (TILE_ENTRIES / rows).max(if dim == 0 { LEAST_COLUMNS * width } else { 1 }));
-    if [rows, columns] == size {
+    reduce_over(size, [rows, columns], dim, width, progress, task)
+}
+
+/// The length of the fewest equal parts of `len` that are no longer than `most`.
+fn even(len: usize, most: usize) -> usize {
+    len.div_ceil(len.div_ceil(most))
+}
+
+/// As [`reduce`], with tiles of so many `rows` and `columns`.
+pub fn reduce_over(
+    size: [usize; 2],
+    [rows, columns]: [usize; 2],
+    dim: usize,
+    width: usize,
+    progress: &Progress,
+    task: impl Fn(&mut Vec<f64>, &Tile) -> Array2<f64> + Sync,
+) -> Result<Array2<f64>, Halt> {
+    if rows >= size[0] && columns >= size[1] {
         return Ok(task(&mut Vec::new(), &size.map(|len| 0..len)));
     }
     let tiles = parallel::blocks(size[1], columns)
@@ -88,7 +115,11 @@ pub fn room<'a>(scratch: &'a mut Vec<f64>, tile: &Tile) -> ArrayViewMut2<'a, f64
 
 /// A tile's share of [`product`].
 pub fn tile_product(values: ArrayView2<f64>, tile: &Tile, dim: usize, other: ArrayView2<f64>) -> Array2<f64> {
-    linalg::multiply(facing(values, dim), other.slice(s![tile[1 - dim].clone(), ..]))
+    let other = other.slice(s![tile[1 - dim].clone(), ..]);
+    if thin::suits(values.nrows(), other.ncols()) {
+        return thin::product(values, dim, other);
+    }
+    linalg::multiply(facing(values, dim), other)
 }
 
 /// `matrix other` for dimension 0, and `matrix' other` for dimension 1.
@@ -99,7 +130,12 @@ pub fn product(
     progress: &Progress,
 ) -> Result<Array2<f64>, Halt> {
     let size = [matrix.nrows(), matrix.ncols()];
-    reduce(size, dim, other.ncols(), progress, |_, tile| tile_product(cut(matrix, tile), tile, dim, other))
+    let task = |_: &mut _, tile: &Tile| tile_product(cut(matrix, tile), tile, dim, other);
+    if matrix.len() <= TILE_ENTRIES || !thin::suits(size[0], other.ncols()) {
+        return reduce(size, dim, other.ncols(), progress, task);
+    }
+    let shape = [even(size[0], THIN_TILE[0]).next_multiple_of(thin::ROW_STEP), even(size[1], THIN_TILE[1])];
+    reduce_over(size, shape, dim, other.ncols(), progress, task)
 }
 
 /// `task(tile, its entries)` for blocks of whole columns.

@@ -12,6 +12,12 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+/// Loops that keep more helpers busy than this are long enough to wake them.
+const MOST_WAKEFUL: usize = 3;
+/// Ten times as long as a thread takes to wake: beyond that, waking it costs little of the whole.
+const WAKEFUL_FOR: Duration = Duration::from_micros(500);
 
 /// A pool, and the process whose threads it holds.
 type PoolSlot = Mutex<Option<(u32, Arc<ThreadPool>)>>;
@@ -112,6 +118,26 @@ pub fn threads() -> usize {
     rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads())
 }
 
+/// Runs a `job` whose parallel loops are short and follow each other closely. A few other threads keep looking for work
+/// meanwhile, since waking one takes about as long as such a loop. They give up after [`WAKEFUL_FOR`] without any.
+pub fn with_wakeful_helpers<T>(job: impl FnOnce() -> T) -> T {
+    let Some(own) = rayon::current_thread_index() else { return job() };
+    let running = Arc::new(());
+    let is_running = Arc::downgrade(&running);
+    rayon::spawn_broadcast(move |helper| {
+        let place = (helper.index() + helper.num_threads() - own) % helper.num_threads();
+        let mut last_work = Instant::now();
+        while (1..=MOST_WAKEFUL).contains(&place) && is_running.strong_count() > 0 && last_work.elapsed() < WAKEFUL_FOR
+        {
+            match rayon::yield_now() {
+                Some(rayon::Yield::Executed) => last_work = Instant::now(),
+                _ => std::thread::yield_now(),
+            }
+        }
+    });
+    job()
+}
+
 pub fn join<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
     if threads() > 1 { rayon::join(a, b) } else { (a(), b()) }
 }
@@ -160,6 +186,15 @@ mod tests {
         for count in [1, 2, 8] {
             let job = || (threads(), map(blocks(10, 4), |block| block.sum::<usize>()));
             assert_eq!(install(count, &Progress::default(), job), (count, vec![6, 22, 17]));
+        }
+    }
+
+    #[test]
+    fn wakeful_helpers_share_nested_loops() {
+        for count in [1, 2, 8] {
+            let sum = |len: usize| map(0..len, |i| map(0..i, |_| 1).len()).iter().sum::<usize>();
+            let job = || with_wakeful_helpers(|| (0..200).map(|_| with_wakeful_helpers(|| sum(10))).sum::<usize>());
+            assert_eq!(install(count, &Progress::default(), job), 200 * 45);
         }
     }
 
