@@ -82,6 +82,7 @@ check_choice <- function(x, choices, arg = deparse(substitute(x))) {
 # A double matrix (or integer, if `integer` allows) from a matrix, data frame or tibble, with its names.
 # A matrix of the right type is not copied. Its values are not looked at: see `check_finite()`.
 check_matrix <- function(x, integer = FALSE, arg = deparse(substitute(x))) {
+  if (is.double(x) && is.matrix(x) && !is.object(x) && length(x) > 0) return(x)
   values <- x
   if (is.data.frame(x)) {
     bad <- match(FALSE, vapply(x, function(column) is.numeric(column) || all(is.na(column)), NA), 0)

@@ -14,15 +14,20 @@ hyprcoloc_region <- function(effect.est, effect.se, binary.outcomes, trait.subse
   is_alike <- is.double(effect.se) && identical(attributes(effect.se), attributes(estimates))
   errors <- if (is_alike) effect.se else hyprcoloc_errors(effect.se, estimates)
   size <- dim(estimates)
-  names <- sprintf("%d", seq_len(size[2]))
-  if (!is.null(trait.names)) names <- as_labels(check_labels(trait.names, size[2], "column of `effect.est`"))
+  names <- if (is.null(trait.names)) {
+    sprintf("%d", seq_len(size[2]))
+  } else {
+    as_labels(check_labels(trait.names, size[2], "column of `effect.est`"))
+  }
   if (!is.null(snp.id)) check_labels(snp.id, size[1], "row of `effect.est`")
   columns <- hyprcoloc_columns(trait.subset, names)
   region <- list(effect.est = estimates, effect.se = errors, trait.names = names, snp.id = snp.id, columns = columns,
                  labels = names[columns], guard = check_flag(guard), prior_sd = NULL, correlation = NULL, ld = NULL,
                  variants = variants, column_names = if (is.null(trait.names)) dimnames(estimates)[[2]])
-  region$prior_sd <- hyprcoloc_prior_sd(region, hyprcoloc_binary(binary.outcomes, region), trait.sd)
+  binary <- if (is.null(binary.outcomes)) rep.int(0, size[2]) else hyprcoloc_binary(binary.outcomes, region)
+  region$prior_sd <- hyprcoloc_prior_sd(region, binary, trait.sd)
   ind.traits <- check_flag(ind.traits)
+  if (is.null(trait.cor) && is.null(sample.overlap)) return(region)
   correlation <- hyprcoloc_correlation(trait.cor, sample.overlap, ind.traits, region)
   if (!is.null(correlation)) region[c("correlation", "ld")] <- list(correlation, hyprcoloc_ld(ld.matrix, region))
   region
@@ -38,7 +43,7 @@ hyprcoloc_errors <- function(effect.se, estimates) {
 # The prior standard deviation of each column's effects. The one pass that judges the units also checks the values.
 hyprcoloc_prior_sd <- function(region, binary, trait.sd) {
   prior_sd <- effect_prior_sd[1 + binary]
-  unknown <- if (region$guard) region$columns else integer()
+  unknown <- region$columns[region$guard]
   if (!is.null(trait.sd)) {
     stated <- rep_len(!is.na(trait.sd), length(binary))
     trait.sd <- check_numbers(replace(trait.sd, is.na(trait.sd), 1), if (length(trait.sd) != 1) length(binary),
@@ -70,7 +75,7 @@ hyprcoloc_refuse_values <- function(estimates, errors) {
 
 # With one SNP, no trait can have another, and the alignment probability would be 1 whatever the data.
 hyprcoloc_check_snps <- function(region, settings) {
-  if (region$guard && nrow(region$effect.est) == 1 && settings$bb.selection != "reg.only") {
+  if (region$guard && dim(region$effect.est)[1] == 1 && settings$bb.selection != "reg.only") {
     abort("`effect.est` has one SNP, which cannot tell a shared causal variant from distinct ones in LD. ",
           "Give all the SNPs of the region, in rows.")
   }
@@ -82,9 +87,7 @@ hyprcoloc_check_order <- function(names, region, what) {
 }
 
 hyprcoloc_binary <- function(binary.outcomes, region) {
-  traits <- length(region$trait.names)
-  if (is.null(binary.outcomes)) return(numeric(traits))
-  check_labels(binary.outcomes, traits, "column of `effect.est`")
+  check_labels(binary.outcomes, length(region$trait.names), "column of `effect.est`")
   if (!(is.numeric(binary.outcomes) || is.logical(binary.outcomes)) || !all(binary.outcomes %in% 0:1)) {
     abort("`binary.outcomes` must hold only 0 (quantitative) and 1 (case-control), or FALSE and TRUE.")
   }
@@ -122,7 +125,6 @@ hyprcoloc_named_columns <- function(wanted, labels) {
 
 # The correlation of the analysed traits' errors, or NULL for the independent model.
 hyprcoloc_correlation <- function(trait.cor, sample.overlap, ind.traits, region) {
-  if (is.null(trait.cor) && is.null(sample.overlap)) return(NULL)
   by_trait <- function(x, arg) {
     if (is.null(x)) return(NULL)
     x <- check_finite(check_matrix(x, arg = arg), arg = arg)

@@ -177,9 +177,6 @@ hyprcoloc_credible_set <- function(scores, value = formals(cred.sets)$value) {
   # Scores below this add up to too little to be needed, and most are.
   scores <- scores[scores > (1 - value) / (2 * length(scores))]
   if (length(scores) == 1) return(scores)
-  ranked <- order(scores, decreasing = TRUE, method = "radix")
-  # SNPs in perfect LD differ only by rounding.
-  tie <- cumsum(c(0, diff(log(scores[ranked])) < -1e-9))
-  scores <- scores[if (anyDuplicated(tie)) ranked[order(tie, ranked)] else ranked]
+  scores <- scores[native(rs_rank_scores(as.double(scores)))]
   if (value == 1) scores else scores[seq_len(match(TRUE, cumsum(scores) >= value, length(scores)))]
 }

@@ -89,11 +89,13 @@ hyprcoloc_signal_table <- function(parts, labels, with_weak) {
 hyprcoloc_signal_search <- function(signals, settings) {
   function(columns, rows) {
     if (length(columns) < 2) return(NULL)
-    found <- native(rs_hyprcoloc_signals(signals$logs, rows, columns, signals$owner[columns], settings))
-    table <- hyprcoloc_row_columns(found, signals$trait[columns], signals$variants[rows])
-    table$signals <- hyprcoloc_joined(found$members, signals$name[columns])
-    lapply(seq_along(found$members), function(i) {
-      list(members = columns[found$members[[i]]], row = lapply(table, `[`, i), scores = found$scores[[i]])
+    found <- native(rs_hyprcoloc_signals(signals$logs, rows, columns, signals$owner[columns], signals$trait[columns],
+                                         settings))
+    found$columns$candidate_snp <- as_labels(signals$variants[rows][found$candidate])
+    lapply(seq_along(found$candidate), function(i) {
+      members <- columns[which(found$membership == i)]
+      list(members = members, row = c(lapply(found$columns, `[`, i), signals = toString(signals$name[members])),
+           scores = found$scores[i][[1]])
     })
   }
 }
@@ -104,8 +106,8 @@ hyprcoloc_signal_result <- function(clusters, signals, snpscores) {
     none <- stats::setNames(numeric(length(signals$shared)), as_labels(signals$variants[signals$shared]))
     result$snpscores <- lapply(clusters, function(one) replace(none, match(one$rows, signals$shared), one$scores))
   }
-  membership <- hyprcoloc_membership(list(members = lapply(clusters, `[[`, "members"),
-                                          clustered = rep(TRUE, length(clusters))), signals$name)
+  membership <- stats::setNames(rep(NA_integer_, length(signals$name)), signals$name)
+  for (i in seq_along(clusters)) membership[clusters[[i]]$members] <- i
   listed <- !signals$weak | !is.na(membership)
   columns <- list(trait = signals$trait, cs = signals$cs, lead_snp = as_labels(signals$variants[signals$lead]),
                   overlap = signals$overlap, cluster = unname(membership))

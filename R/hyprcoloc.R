@@ -134,6 +134,6 @@ hyprcoloc <- function(effect.est, effect.se, binary.outcomes = NULL, trait.subse
   } else if (settings$clustering) {
     hyprcoloc_clustering(native(rs_hyprcoloc(region, settings)), region)
   } else {
-    hyprcoloc_single_test(native(rs_hyprcoloc_test_all(region, settings)), region, settings)
+    hyprcoloc_single_test(native(rs_hyprcoloc_test_all(region, settings)), region)
   }
 }

@@ -12,7 +12,7 @@ session <- new.env(parent = emptyenv())
 # Wraps every call of an `rs_` function, as in `native(rs_fit(x))`. `about` is for `abort_fault()`, and is evaluated
 # only then.
 native <- function(result, about = NULL) {
-  failed <- inherits(result, "extendr_error")
+  failed <- is.object(result) && inherits(result, "extendr_error")
   if (!is.null(session$bar)) {
     cli::cli_progress_done(session$bar$id, result = if (failed) "clear" else "done")
     session$bar <- NULL

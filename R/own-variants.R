@@ -24,7 +24,6 @@ rows_of_two <- function(present) {
 
 # The columns of results, from a list of clusters that each have a `row` of them. `empty` has their names and types.
 cluster_columns <- function(clusters, empty) {
-  rows <- lapply(clusters, `[[`, "row")
-  for (name in names(empty)) empty[[name]] <- c(empty[[name]], unlist(lapply(rows, `[[`, name)))
+  empty[] <- .mapply(c, c(list(empty), lapply(clusters, function(cluster) cluster$row[names(empty)])), NULL)
   `[[<-`(empty, "iteration", as.double(seq_along(clusters)))
 }

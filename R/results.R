@@ -2,7 +2,8 @@
 
 # A data frame from equally long columns; `data.frame()` would take longer than a small fit.
 new_table <- function(columns) {
-  `class<-`(`attr<-`(columns, "row.names", .set_row_names(length(columns[[1]]))), "data.frame")
+  rows <- length(columns[[1]])
+  `class<-`(`attr<-`(columns, "row.names", if (rows > 0) c(NA, -rows) else integer()), "data.frame")
 }
 
 # Each data frame of a summary that has rows, under its name.

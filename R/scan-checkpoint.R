@@ -48,6 +48,6 @@ checkpoint_write <- function(file, outcome) {
 
 # A full disk must not lose the results that are in memory.
 checkpoint_keep <- function(file, outcome, only_if_absent = FALSE) {
-  if (only_if_absent && !is.null(checkpoint_read(file))) return(invisible())
+  if (is.null(file) || (only_if_absent && !is.null(checkpoint_read(file)))) return(invisible())
   tryCatch(checkpoint_write(file, outcome), traitwise_error = function(error) warn(conditionMessage(error)))
 }

@@ -22,9 +22,10 @@ scan_signal_options <- function() setdiff(names(formals(hyprcoloc_susie)), c("fi
 
 # For each of `clusters`, which have `rows` and the `leads` of their members, all as rows of the effects.
 scan_candidates <- function(effects, clusters, candidates) {
+  lacks_lead <- function(cluster) length(cluster$leads) > 0 && !all(cluster$leads %in% cluster$rows)
   c(list(n_variants = vapply(clusters, function(cluster) length(cluster$rows), 1L)),
     variant_rows(effects$variants, match(candidates, rownames(effects$beta)), variant_fields[-1]),
-    list(lead_missing = vapply(clusters, function(cluster) !all(cluster$leads %in% cluster$rows), NA)))
+    list(lead_missing = vapply(clusters, lacks_lead, NA)))
 }
 
 scan_hyprcoloc_susie <- function(effects, lds, arguments) {

@@ -39,9 +39,10 @@ as.data.frame.traitwise_scan <- function(x, ...) new_table(.subset(x, names(x)))
 `[.traitwise_scan` <- function(x, ...) {
   part <- NextMethod()
   if (is.data.frame(part) && all(names(x) %in% names(part))) {
-    for (name in c("status", "loci", "sets", "inputs")) attr(part, name) <- attr(x, name)
+    for (name in c("status", "loci", "inputs")) attr(part, name) <- attr(x, name)
     sets <- attr(x, "sets")
-    if (nrow(part) < nrow(x) && !is.null(sets)) attr(part, "sets")[!names(sets) %in% part[["locus"]]] <- list(NULL)
+    if (nrow(part) < nrow(x) && !is.null(sets)) sets[!names(sets) %in% part[["locus"]]] <- list(NULL)
+    attr(part, "sets") <- sets
   }
   part
 }

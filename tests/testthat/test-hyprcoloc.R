@@ -146,3 +146,13 @@ test_that("the message on units names the columns, and a plot claims nothing tha
   compared <- suppressMessages(hyprcoloc(test.betas, test.ses, sensitivity = TRUE))
   expect_identical(plot(compared)$labels$title, "No clusters were sought")
 })
+
+test_that("trait names keep their letters in any encoding", {
+  z <- outer(8 * 0.8^abs(1:50 - 20), c(1, 1, 1, 0, 0)) + cos(outer(1:50, 1:5))
+  utf8 <- c("M\u00e9ni\u00e8re", "Sj\u00f6gren", "plain", "Beh\u00e7et", "Guillain-Barr\u00e9")
+  mixed <- replace(utf8, c(1, 4), iconv(utf8[c(1, 4)], "UTF-8", "latin1"))
+  results <- function(names) hyprcoloc(z / 50, 0 * z + 1 / 50, trait.names = names)$results
+  expect_identical(results(utf8)$traits[1], toString(utf8[1:3]))
+  expect_true(results(utf8)$dropped_trait[2] %in% utf8[4:5])
+  expect_identical(results(mixed), results(utf8))
+})

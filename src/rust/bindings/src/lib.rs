@@ -9,6 +9,7 @@ mod files;
 mod flash;
 mod hyprcoloc;
 mod ldsc;
+mod lists;
 mod mash;
 mod run;
 mod scan;

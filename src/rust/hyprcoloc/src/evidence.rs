@@ -1,7 +1,7 @@
 //! What the search asks of a model, and the rules for ties and negligible terms that both follow.
 
 use crate::Error;
-use numeric::simd;
+use numeric::{simd, vectorized};
 
 /// Terms this far below a sum, in logs, cannot change it in double precision.
 pub const NEGLIGIBLE: f64 = 40.0;
@@ -61,13 +61,18 @@ pub trait Evidence {
 }
 
 /// Whether `a` is larger than `b` by more than rounding. SNPs in perfect LD and repeated traits tie.
+#[inline(always)]
 pub fn exceeds(a: f64, b: f64) -> bool {
     a - b > 1e-9f64.max(8.0 * f64::EPSILON * a.abs().min(b.abs()))
 }
 
 pub fn first_largest(logs: &[f64]) -> usize {
     let top = simd::max(logs);
-    logs.iter().position(|&log| !exceeds(top, log)).unwrap_or(0)
+    /// Tested at once, without a branch for each.
+    const RUN: usize = 32;
+    let ties = |log: &f64| !exceeds(top, *log);
+    let run = vectorized!(logs.chunks(RUN).position(|run| run.iter().fold(false, |any, log| any | ties(log))));
+    run.and_then(|run| Some(run * RUN + logs[run * RUN..].iter().position(ties)?)).unwrap_or(0)
 }
 
 /// The position of the largest of some partial log sums, if it stays so whatever the others gain, up

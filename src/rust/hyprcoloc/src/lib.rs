@@ -35,7 +35,7 @@ mod units;
 
 pub use error::Error;
 pub use options::{Options, Prior, Selection};
-pub use posterior::Candidate;
+pub use posterior::{Candidate, ranked};
 pub use search::{Cluster, Row};
 pub use signals::{Signals, fit_signals};
 pub use statistics::{Correlation, Statistics};

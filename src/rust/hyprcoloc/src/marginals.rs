@@ -2,7 +2,8 @@
 
 use crate::Error;
 use crate::evidence::{NEGLIGIBLE, log_add};
-use numeric::{Progress, memory, parallel, simd};
+use numeric::lanes::Lanes;
+use numeric::{Progress, memory, parallel, simd, with_lanes};
 
 /// What the sums need to know of one trait.
 pub struct Summary {
@@ -78,6 +79,36 @@ pub fn position_of_max(values: &[f64]) -> usize {
     positions_from(values, simd::max(values)).next().unwrap_or(0)
 }
 
-pub fn log_sum_without(logs: &[f64], skipped: usize) -> f64 {
-    log_add(simd::log_sum_exp(&logs[..skipped]), simd::log_sum_exp(&logs[skipped + 1..]))
+/// Leaves `logs` as they were.
+pub fn log_sum_without(logs: &mut [f64], skipped: usize) -> f64 {
+    let own = std::mem::replace(&mut logs[skipped], f64::NEG_INFINITY);
+    let (top, relative) = relative_sum(logs);
+    logs[skipped] = own;
+    top + relative.ln()
+}
+
+/// The largest of `logs`, and Σ exp(log - that). It passes over the runs of SNPs that are negligible, as most are
+/// beside a signal.
+pub fn relative_sum(logs: &[f64]) -> (f64, f64) {
+    const RUN: usize = 16;
+    let top = simd::max(logs);
+    if top.is_infinite() {
+        return (top, 1.0);
+    }
+    let ((runs, rest), mut last) = (logs.as_chunks::<RUN>(), [f64::NEG_INFINITY; RUN]);
+    last[..rest.len()].copy_from_slice(rest);
+    // Together they are negligible too.
+    let floor = top - NEGLIGIBLE - f64::from(logs.len().ilog2());
+    let total = with_lanes!(|simd| {
+        let (mut sum, width) = (Lanes::zero(simd), Lanes::width(simd));
+        for run in runs.iter().chain([&last]) {
+            if run.iter().fold(false, |counts, &log| counts | (log >= floor)) {
+                for part in run.chunks_exact(width) {
+                    sum += (Lanes::load(simd, part) - top).exp();
+                }
+            }
+        }
+        sum.sum()
+    });
+    (top, total)
 }

@@ -1,6 +1,7 @@
 //! The regional and alignment probabilities of a set of traits.
 
 use crate::evidence::{Evidence, Level, NEGLIGIBLE, Omission, exceeds, first_largest, log_add};
+use crate::marginals::relative_sum;
 use crate::{Error, Options, Prior};
 use numeric::{memory, simd};
 use std::collections::HashMap;
@@ -12,6 +13,14 @@ pub struct Candidate {
     pub score: f64,
     /// Every SNP's share, if the options ask for it.
     pub scores: Option<Vec<f64>>,
+}
+
+/// The SNPs by decreasing score, which must be positive. Those in perfect LD differ only by rounding, and keep their order.
+pub fn ranked(scores: &[f64]) -> Vec<usize> {
+    let mut snps = Vec::from_iter(0..scores.len());
+    snps.sort_unstable_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    snps.chunk_by_mut(|&a, &b| !exceeds(scores[a].ln(), scores[b].ln())).for_each(<[usize]>::sort_unstable);
+    snps
 }
 
 /// What is known of one set. None of it depends on priors or thresholds.
@@ -193,8 +202,12 @@ impl<'a> Posterior<'a> {
             let mut scores =
                 self.evidence.shared_by_snp(&self.set, if keep_scores { UNDERFLOW } else { NEGLIGIBLE })?;
             let snp = first_largest(&scores);
+            if !keep_scores {
+                let (top, total) = relative_sum(&scores);
+                return Ok(Candidate { snp, score: (scores[snp] - top).exp() / total, scores: None });
+            }
             simd::softmax_in_place(&mut scores);
-            Ok(Candidate { snp, score: scores[snp], scores: keep_scores.then_some(scores) })
+            Ok(Candidate { snp, score: scores[snp], scores: Some(scores) })
         })
     }
 }

@@ -3,7 +3,7 @@
 use crate::error::Error;
 use crate::marginals::Marginals;
 use ndarray::ArrayView2;
-use numeric::simd::{self, ln};
+use numeric::simd::{self, ln_of_normal};
 use numeric::{Progress, vectorized};
 
 /// Summary statistics of one region. Matrices are column-major, with a row for each SNP.
@@ -36,7 +36,7 @@ pub(crate) const LARGEST: f64 = 1e50;
 #[inline(always)]
 pub(crate) fn log_bayes_factor(z: f64, width: f64) -> f64 {
     let variance = width.mul_add(width, 1.0);
-    0.5 * (z * z * (width * width / variance) - ln(variance))
+    0.5 * (z * z * (width * width / variance) - ln_of_normal(variance))
 }
 
 pub(crate) fn column<'a>(matrix: ArrayView2<'a, f64>, index: usize) -> &'a [f64] {

@@ -4,8 +4,10 @@
 use super::fields::to_numbers;
 use super::strings::Texts;
 use crate::convert::{Element, Fields, allocate, slice, slice_mut, to_vector};
+use crate::lists::{Elements, new_list};
 use crate::run::Reply;
 use extendr_api::prelude::*;
+use numeric::vectorized;
 use variants::ranks::Ranks;
 
 // The distinct `keys` of a list of vectors of whole numbers, in order, and `with_ranks`, those of all their elements.
@@ -32,32 +34,36 @@ fn rs_rank_keys(parts: List, with_ranks: bool) -> Reply {
 
 // Each study's `rows` at its own places among `chosen`. R takes several times as long over each short column.
 #[extendr]
-fn rs_choose_rows(studies: List, chosen: List) -> Reply {
-    fn gathered<T: Element>(column: &Robj, places: &[i32]) -> Reply<Robj> {
-        let (values, mut x) = (slice::<T>(column)?, allocate::<T>(&[places.len()])?);
-        slice_mut(&mut x)?.iter_mut().zip(places).for_each(|(out, &place)| *out = values[place as usize - 1]);
-        Ok(x)
+fn rs_choose_rows(studies: List, chosen: List) -> Reply<Robj> {
+    fn gather<T: Element>(column: &Robj, rows: impl ExactSizeIterator<Item = usize>, out: &mut Elements) -> Reply<()> {
+        let values = slice::<T>(column)?;
+        out.vector(rows.map(|row| values[row]))
     }
-    let cut = |(rows, places): (&Robj, &Robj)| {
-        let (rows, places) = (List::try_from(rows)?, slice::<i32>(places)?);
-        let columns = rows.as_slice().iter().map(|column| match column.rtype() {
-            Rtype::Null => Ok(column.clone()),
-            Rtype::Strings => Ok(Texts::new(column)?.at(places.iter().map(|&place| place as usize - 1))),
-            Rtype::Doubles => gathered::<f64>(column, places),
-            _ => gathered::<i32>(column, places),
-        });
-        let mut cut = List::from_values(columns.collect::<Reply<Vec<_>>>()?);
-        cut.set_attrib(names_symbol(), rows.get_attrib(names_symbol()).unwrap_or_default())?;
-        Ok(cut)
+    let cut = |study: &Robj, places: &Robj, out: &mut Elements| {
+        let rows = slice::<i32>(places)?.iter().map(|&place| place as usize - 1);
+        for column in List::try_from(study)?.as_slice() {
+            match column.rtype() {
+                Rtype::Null => out.skip(),
+                Rtype::Strings => Texts::new(column)?.at(rows.clone(), out)?,
+                Rtype::Doubles => gather::<f64>(column, rows.clone(), out)?,
+                _ => gather::<i32>(column, rows.clone(), out)?,
+            }
+        }
+        out.name_as(study);
+        Ok(())
     };
-    Ok(List::from_values(studies.as_slice().iter().zip(chosen.as_slice()).map(cut).collect::<Reply<Vec<_>>>()?))
+    new_list(studies.len(), |out| {
+        let mut pairs = studies.as_slice().iter().zip(chosen.as_slice());
+        pairs.try_for_each(|(study, places)| out.list(study.len(), |out| cut(study, places, out)))
+    })
 }
 
 /// The column of each of the studies' rows, from 0. `widths` gives each study one for each trait, or one for all.
 fn columns(studies: &[Fields], widths: &Robj) -> Reply<Vec<u32>> {
     let (mut columns, mut before) = (Vec::new(), 0);
     for (study, &width) in studies.iter().zip(slice::<i32>(widths)?) {
-        columns.extend(slice::<i32>(study.raw("trait")?)?.iter().map(|&own| (before + own.min(width) - 1) as u32));
+        let traits = slice::<i32>(study.raw("trait")?)?;
+        vectorized!(columns.extend(traits.iter().map(|&own| (before + own.min(width) - 1) as u32)));
         before += width;
     }
     Ok(columns)
@@ -82,6 +88,11 @@ fn rs_column_sizes(studies: List, widths: Robj) -> Reply<Robj> {
 fn rs_spread(studies: List, widths: Robj, fields: Vec<String>, rows: Robj, places: Robj, dimnames: List) -> Reply {
     let (studies, rows, places) = (each_study(&studies)?, slice::<i32>(&rows)?, slice::<i32>(&places)?);
     let (columns, shape) = (columns(&studies, &widths)?, [dimnames.elt(0)?.len(), dimnames.elt(1)?.len()]);
+    let cell = |(&row, &column): (&i32, &u32)| match row {
+        ..=0 => usize::MAX,
+        _ => (places[column as usize] as usize - 1) * shape[0] + row as usize - 1,
+    };
+    let cells = Vec::from_iter(rows.iter().zip(&columns).map(cell));
     let spread = |field: &str| {
         let mut matrix = allocate::<f64>(&shape)?;
         matrix.set_attrib(sym!(dimnames), &dimnames)?;
@@ -89,9 +100,9 @@ fn rs_spread(studies: List, widths: Robj, fields: Vec<String>, rows: Robj, place
         out.fill(f64::na());
         for study in &studies {
             let values = study.find(field).map_or(Ok(&[][..]), slice::<f64>)?;
-            for ((&x, &row), &column) in values.iter().zip(&rows[before..]).zip(&columns[before..]) {
-                if row > 0 {
-                    out[(places[column as usize] as usize - 1) * shape[0] + row as usize - 1] = x;
+            for (&x, &cell) in values.iter().zip(&cells[before..]) {
+                if let Some(out) = out.get_mut(cell) {
+                    *out = x;
                 }
             }
             before += study.raw("trait")?.len();

@@ -11,7 +11,7 @@ mod matching;
 mod rows;
 mod sites;
 pub mod store;
-mod strings;
+pub mod strings;
 
 use extendr_api::prelude::*;
 

@@ -1,10 +1,11 @@
 //! R's character vectors. R keeps one copy of each string, so equal strings have equal addresses.
 
+use crate::lists::Elements;
 use crate::run::{Failure, Reply};
 use extendr_api::SEXP;
 use extendr_api::prelude::*;
 use foldhash::HashMap;
-use std::ffi::{c_char, c_int};
+use std::ffi::{CStr, c_char, c_int};
 
 #[allow(improper_ctypes)] // SEXP is an opaque pointer.
 unsafe extern "C" {
@@ -13,11 +14,14 @@ unsafe extern "C" {
     fn R_CHAR(x: SEXP) -> *const c_char;
     fn LENGTH(x: SEXP) -> c_int;
     fn Rf_mkCharLenCE(text: *const c_char, len: c_int, encoding: c_int) -> SEXP;
+    fn Rf_getCharCE(x: SEXP) -> c_int;
+    fn Rf_translateCharUTF8(x: SEXP) -> *const c_char;
     fn SET_STRING_ELT(x: SEXP, i: isize, value: SEXP);
 }
 
 const NATIVE: c_int = 0;
 const UTF8: c_int = 1;
+const BYTES: c_int = 3;
 
 /// Distinct strings lie all over R's heap, so those of later rows are fetched early.
 const FETCHED_AHEAD: usize = 16;
@@ -103,11 +107,11 @@ impl<'a> Texts<'a> {
         slot.insert((string, *seen.entry(string).or_insert_with(|| classify(Self::bytes(string))))).1
     }
 
-    /// A vector of some of the elements.
-    pub fn at(self, rows: impl ExactSizeIterator<Item = usize>) -> Robj {
-        let mut x = TextsBuilder::new(rows.len());
+    /// Gives `out` a vector of some of the elements.
+    pub fn at(self, rows: impl ExactSizeIterator<Item = usize>, out: &mut Elements) -> Reply<()> {
+        let mut x = TextsBuilder::within(out, rows.len())?;
         rows.for_each(|row| x.repeat(Made(self.0[row])));
-        x.finish()
+        Ok(())
     }
 
     /// With `respell(text)` for each text, which is called once for each distinct one; `None` if that changes none.
@@ -139,7 +143,8 @@ impl<'a> Texts<'a> {
 
 /// A character vector that is filled in order, with texts without NUL.
 pub struct TextsBuilder {
-    x: Robj,
+    /// What protects the vector, unless a list does.
+    x: Option<Robj>,
     vector: SEXP,
     unfilled: std::ops::Range<isize>,
     encoding: c_int,
@@ -154,7 +159,12 @@ impl TextsBuilder {
     pub fn new(len: usize) -> Self {
         let x: Robj = Strings::new(len).into();
         // SAFETY: `x` keeps it protected.
-        Self { vector: unsafe { x.get() }, x, unfilled: 0..len as isize, encoding: NATIVE }
+        Self { vector: unsafe { x.get() }, x: Some(x), unfilled: 0..len as isize, encoding: NATIVE }
+    }
+
+    /// As the next of a list's elements.
+    pub fn within(out: &mut Elements, len: usize) -> Reply<Self> {
+        Ok(Self { vector: out.allocate(Rtype::Strings, len)?, x: None, unfilled: 0..len as isize, encoding: NATIVE })
     }
 
     /// `None` is NA.
@@ -167,6 +177,20 @@ impl TextsBuilder {
         made
     }
 
+    /// As `toString()` of some `rows` of `texts`, none of which is NA.
+    pub fn push_joined(&mut self, texts: Texts, rows: &[usize]) {
+        // SAFETY, of each: elements of a live vector. R translates all but bytes without an error.
+        let encodings = || rows.iter().map(|&row| unsafe { Rf_getCharCE(texts.0[row]) });
+        let encoding = encodings().max().map_or(NATIVE, |most| if most == BYTES { BYTES } else { most.min(UTF8) });
+        let part = |&row: &usize| match encoding {
+            UTF8 => unsafe { CStr::from_ptr(Rf_translateCharUTF8(texts.0[row])) }.to_bytes(),
+            _ => Texts::bytes(texts.0[row]).unwrap_or_default(),
+        };
+        let own = std::mem::replace(&mut self.encoding, encoding);
+        self.push(Some(&Vec::from_iter(rows.iter().map(part)).join(&b", "[..])));
+        self.encoding = own;
+    }
+
     /// Saves R the search for a string that it has.
     pub fn repeat(&mut self, made: Made) {
         let at = self.unfilled.next().expect("the vector has room for each text");
@@ -175,14 +199,14 @@ impl TextsBuilder {
     }
 
     pub fn finish(self) -> Robj {
-        self.x
+        self.x.expect("a list keeps its own elements")
     }
 
     fn filled<'a>(mut self, texts: impl Iterator<Item = Option<&'a [u8]>>) -> Robj {
         for text in texts {
             self.push(text);
         }
-        self.x
+        self.finish()
     }
 }
 

@@ -1,11 +1,14 @@
 //! HyPrColoc's arguments and results.
 
-use crate::convert::{Fields, indices, matrix, optional, slice, to_matrix, to_positions, to_vector};
+mod results;
+
+use crate::convert::{Fields, indices, matrix, optional, slice, to_matrix, to_positions};
 use crate::files::ld::LdInput;
 use crate::run::{Failure, Reply, run};
 use extendr_api::prelude::*;
-use hyprcoloc::{Cluster, Correlation, Options, Prior, Row, Selection, Signals, Statistics};
+use hyprcoloc::{Correlation, Options, Prior, Selection, Signals, Statistics};
 use numeric::{Progress, simd};
+use results::{Line, results};
 
 const LABEL: &str = "Colocalising";
 
@@ -39,10 +42,9 @@ fn grid(settings: &List) -> Reply<Vec<Options>> {
 
 /// Runs `job` on the region that `hyprcoloc_region()` has checked.
 fn on_region<T: Send>(
-    region: &List,
+    fields: &Fields,
     job: impl for<'a> FnOnce(&Statistics<'a>, &'a Progress) -> std::result::Result<T, hyprcoloc::Error> + Send,
 ) -> Reply<T> {
-    let fields = Fields::new(region);
     let (estimates, errors) = (matrix::<f64>(fields.raw("effect.est")?)?, matrix::<f64>(fields.raw("effect.se")?)?);
     let (traits, prior_sd) = (indices(fields.raw("columns")?)?, slice(fields.raw("prior_sd")?)?);
     let between_traits = optional(fields.raw("correlation")?, matrix::<f64>)?;
@@ -66,34 +68,12 @@ fn on_region<T: Send>(
     })
 }
 
-/// Columns with NA where a row has no such value. A row without a cluster holds its remaining trait.
-fn table(rows: Vec<Row>) -> Reply {
-    let (clustered, rows): (Vec<bool>, Vec<Cluster>) = (rows.into_iter())
-        .map(|row| match row {
-            Row::Cluster(cluster) => (true, cluster),
-            Row::Dropped { remaining, regional } => {
-                (false, Cluster { traits: vec![remaining], regional, alignment: None, candidate: None })
-            }
-        })
-        .unzip();
-    let scores =
-        |row: &Cluster| row.candidate.as_ref().and_then(|c| c.scores.as_deref()).map_or(Ok(().into()), to_vector);
-    Ok(list!(
-        clustered = clustered,
-        members = List::from_values(rows.iter().map(|row| to_positions(&row.traits))),
-        regional = rows.iter().map(|row| row.regional).collect_robj(),
-        alignment = rows.iter().map(|row| row.alignment).collect_robj(),
-        snp = rows.iter().map(|row| row.candidate.as_ref().map(|c| c.snp as i32 + 1)).collect_robj(),
-        score = rows.iter().map(|row| row.candidate.as_ref().map(|c| c.score)).collect_robj(),
-        scores = List::from_values(rows.iter().map(scores).collect::<Reply<Vec<Robj>>>()?)
-    ))
-}
-
 #[extendr]
-fn rs_hyprcoloc(region: List, settings: List) -> Reply {
-    let options = &grid(&settings)?[0];
+fn rs_hyprcoloc(region: List, settings: List) -> Reply<Robj> {
+    let (region, options) = (Fields::new(&region), &grid(&settings)?[0]);
     let fit = on_region(&region, |statistics, progress| hyprcoloc::fit(statistics, options, progress))?;
-    Ok(list!(rows = table(fit.rows)?, set_aside = to_positions(&fit.set_aside)))
+    let lines = fit.rows.iter().map(Line::searched).chain(fit.set_aside.iter().copied().map(Line::set_aside));
+    results(&Vec::from_iter(lines), region.raw("labels")?)
 }
 
 // NULL unless every effect is finite and every standard error finite and positive. Otherwise, for each of `columns`,
@@ -111,37 +91,50 @@ fn rs_hyprcoloc_units(estimates: Robj, errors: Robj, columns: Robj, prior_sd: Ro
 }
 
 #[extendr]
-fn rs_hyprcoloc_test_all(region: List, settings: List) -> Reply {
-    let options = &grid(&settings)?[0];
-    table(vec![Row::Cluster(on_region(&region, |statistics, progress| {
-        hyprcoloc::test_all(statistics, options, progress)
-    })?)])
+fn rs_hyprcoloc_test_all(region: List, settings: List) -> Reply<Robj> {
+    let (region, options) = (Fields::new(&region), &grid(&settings)?[0]);
+    let all = on_region(&region, |statistics, progress| hyprcoloc::test_all(statistics, options, progress))?;
+    results(&[Line::tested(&all, all.passes(options))], region.raw("labels")?)
 }
 
 #[extendr]
 fn rs_hyprcoloc_log_regional(region: List, settings: List) -> Reply<Vec<f64>> {
     let grid = grid(&settings)?;
-    on_region(&region, |statistics, progress| hyprcoloc::log_regional(statistics, &grid, progress))
+    on_region(&Fields::new(&region), |statistics, progress| hyprcoloc::log_regional(statistics, &grid, progress))
 }
 
 #[extendr]
 fn rs_hyprcoloc_similarity(region: List, settings: List, clustering: bool) -> Reply<Robj> {
     let grid = grid(&settings)?;
     to_matrix(
-        on_region(&region, |statistics, progress| hyprcoloc::similarity(statistics, &grid, clustering, progress))?
-            .view(),
+        on_region(&Fields::new(&region), |statistics, progress| {
+            hyprcoloc::similarity(statistics, &grid, clustering, progress)
+        })?
+        .view(),
     )
 }
 
-// Clusters some `columns` of `logs`, on some of its `rows`. Each column has its trait among `owners`.
+// Clusters some `columns` of `logs`, on some of its `rows`. Each column has its trait among `owners`, and a label.
 #[extendr]
-fn rs_hyprcoloc_signals(logs: Robj, rows: Robj, columns: Robj, owners: Robj, settings: List) -> Reply {
+fn rs_hyprcoloc_signals(
+    logs: Robj,
+    rows: Robj,
+    columns: Robj,
+    owners: Robj,
+    labels: Robj,
+    settings: List,
+) -> Reply<Robj> {
     let (options, cores_first) = (&grid(&settings)?[0], Fields::new(&settings).get("cores_first")?);
     let (logs, rows, columns, owners) = (matrix(&logs)?, indices(&rows)?, indices(&columns)?, indices(&owners)?);
     let signals = Signals { logs, snps: &rows, columns: &columns, owners: &owners };
     let work = 5.0 * (rows.len() * columns.len()) as f64;
     let clusters = run(LABEL, work, |progress| hyprcoloc::fit_signals(&signals, options, cores_first, progress))?;
-    table(clusters.into_iter().map(Row::Cluster).collect())
+    results(&Vec::from_iter(clusters.iter().map(|cluster| Line::tested(cluster, true))), &labels)
+}
+
+#[extendr]
+fn rs_rank_scores(scores: Robj) -> Reply<Robj> {
+    Ok(to_positions(&hyprcoloc::ranked(slice(&scores)?)))
 }
 
 extendr_module! {
@@ -152,4 +145,5 @@ extendr_module! {
     fn rs_hyprcoloc_log_regional;
     fn rs_hyprcoloc_similarity;
     fn rs_hyprcoloc_signals;
+    fn rs_rank_scores;
 }

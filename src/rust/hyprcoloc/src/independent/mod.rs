@@ -29,8 +29,8 @@ const LEAST_SAFE_LOG: f64 = -600.0;
 
 pub struct Independent<'a> {
     marginals: Marginals,
-    /// exp(-l_jt), built on first use.
-    reciprocals: Vec<f64>,
+    /// exp(-l_jt) for each trait; empty until it is first used.
+    reciprocals: Vec<Vec<f64>>,
     /// The least l_jt of all.
     least: f64,
     set: Vec<usize>,
@@ -44,17 +44,16 @@ pub struct Independent<'a> {
 }
 
 /// ln Σ exp down each column of a row-major table.
-fn log_sum_rows(table: &[f64], width: usize) -> Vec<f64> {
+fn log_sum_rows(mut table: Vec<f64>, width: usize) -> Vec<f64> {
     let (mut tops, mut sums) = (vec![f64::MIN; width], vec![0.0; width]);
     vectorized!({
         for row in table.chunks(width) {
             tops.iter_mut().zip(row).for_each(|(top, &log)| *top = if log > *top { log } else { *top });
         }
-        for row in table.chunks(width) {
-            for ((sum, top), log) in sums.iter_mut().zip(&tops).zip(row) {
-                *sum += simd::exp(log - top);
-            }
-        }
+        table.chunks_mut(width).for_each(|row| row.iter_mut().zip(&tops).for_each(|(log, top)| *log -= top));
+        // Over the whole table, since a row may be too short to fill a vector.
+        table.iter_mut().for_each(|log| *log = simd::exp(*log));
+        table.chunks(width).for_each(|row| sums.iter_mut().zip(row).for_each(|(sum, term)| *sum += term));
         for (sum, top) in sums.iter_mut().zip(&tops) {
             *sum = top + simd::ln(*sum);
         }
@@ -66,7 +65,8 @@ impl<'a> Independent<'a> {
     pub fn new(marginals: Marginals, progress: &'a Progress) -> Self {
         let (joint, weights) = (vec![0.0; marginals.snps], vec![0.0; marginals.snps]);
         let least = marginals.summaries.iter().map(|summary| summary.least).fold(f64::INFINITY, f64::min);
-        Self { marginals, reciprocals: vec![], least, set: vec![], joint, top: 0, weights, summed_size: 0.0, progress }
+        let reciprocals = vec![Vec::new(); marginals.summaries.len()];
+        Self { marginals, reciprocals, least, set: vec![], joint, top: 0, weights, summed_size: 0.0, progress }
     }
 
     pub fn marginals(&self) -> &Marginals {
@@ -100,44 +100,49 @@ impl<'a> Independent<'a> {
     /// The SNPs whose L_j is at least `floor`; `None` if they are too many to be worth picking out.
     fn snps_above(&self, floor: f64) -> Option<Vec<usize>> {
         let count = vectorized!(self.joint.iter().filter(|&&log| log >= floor).count());
-        (count * GATHER_PAYS_BELOW <= self.joint.len())
-            .then(|| positions_from(&self.joint, floor).take(count).collect())
+        (count * GATHER_PAYS_BELOW <= self.joint.len()).then(|| {
+            let mut snps = Vec::with_capacity(count);
+            positions_from(&self.joint, floor).for_each(|j| snps.push(j));
+            snps
+        })
     }
 
     /// log B'_t for `traits`, over `snps`.
     fn gathered(&self, traits: &[usize], snps: &[usize]) -> Vec<f64> {
-        let mut terms = Vec::with_capacity(snps.len() * traits.len());
-        for &j in snps {
-            let term = |&t: &usize| self.joint[j] - self.marginals.of(t)[j];
-            terms.extend(
-                traits.iter().map(|t| if self.marginals.summaries[*t].top == j { f64::NEG_INFINITY } else { term(t) }),
-            );
+        let mut terms = vec![0.0; snps.len() * traits.len()];
+        for (place, &t) in traits.iter().enumerate() {
+            let (logs, top) = (self.marginals.of(t), self.marginals.summaries[t].top);
+            for (row, &j) in terms.chunks_exact_mut(traits.len()).zip(snps) {
+                row[place] = if j == top { f64::NEG_INFINITY } else { self.joint[j] - logs[j] };
+            }
         }
-        log_sum_rows(&terms, traits.len())
+        log_sum_rows(terms, traits.len())
     }
 
     /// log B'_t for `traits`, over all SNPs: a dot product, unless that underflows.
     fn dense(&mut self, traits: &[usize]) -> Result<Vec<f64>, Error> {
         let snps = self.marginals.snps;
         let per_task = (TERMS_PER_TASK / snps).max(1);
-        if self.reciprocals.is_empty() {
-            self.reciprocals = memory::zeros(snps * self.marginals.summaries.len(), "the Bayes factors")?;
-            for (t, column) in self.reciprocals.chunks_mut(snps).enumerate() {
+        let lacking = traits.iter().filter(|&&t| self.reciprocals[t].is_empty()).count();
+        memory::require(8.0 * snps as f64 * lacking as f64, "the Bayes factors")?;
+        for &t in traits {
+            let column = &mut self.reciprocals[t];
+            if column.is_empty() {
                 self.progress.check()?;
-                simd::axpy(-1.0, self.marginals.of(t), column);
-                simd::exp_in_place(column, 0.0);
+                column.extend(self.marginals.of(t));
+                vectorized!(column.iter_mut().for_each(|log| *log = simd::exp(-*log)));
                 column[self.marginals.summaries[t].top] = 0.0;
             }
         }
         let partial = |&t: &usize| {
             let summary = &self.marginals.summaries[t];
-            let scaled = simd::dot(&self.weights, &self.reciprocals[t * snps..][..snps]).ln();
+            let scaled = simd::dot(&self.weights, &self.reciprocals[t]).ln();
             if scaled.is_finite() && scaled + summary.least.min(0.0) > LEAST_SAFE_LOG {
                 return self.joint[self.top] + scaled;
             }
             let mut terms = self.joint.clone();
             simd::axpy(-1.0, self.marginals.of(t), &mut terms);
-            log_sum_without(&terms, summary.top)
+            log_sum_without(&mut terms, summary.top)
         };
         Ok(parallel::map(traits.chunks(per_task), |traits| traits.iter().map(partial).collect::<Vec<f64>>()).concat())
     }
@@ -151,7 +156,7 @@ impl<'a> Independent<'a> {
     /// log B_t for `traits`, from their log B'_t.
     fn single_omissions(&self, traits: &[usize], mut partial: Vec<f64>) -> Vec<f64> {
         partial.extend(traits.iter().map(|&t| self.at_own_top(t)));
-        log_sum_rows(&partial, traits.len())
+        log_sum_rows(partial, traits.len())
     }
 
     /// The positions in the set whose B_t may be the largest, given each one's term at the top SNP and a
@@ -261,7 +266,7 @@ impl Evidence for Independent<'_> {
                 let others: Vec<f64> = snps.iter().filter(|&&j| j != self.top).map(|&j| self.joint[j]).collect();
                 (self.gathered(&traits, snps), simd::log_sum_exp(&others))
             }
-            None => (self.dense(&traits)?, log_sum_without(&self.joint, self.top)),
+            None => (self.dense(&traits)?, log_sum_without(&mut self.joint, self.top)),
         };
         let log_subtract = |a: f64, b: f64| if b - a > -NEGLIGIBLE { a + (-(b - a).exp().min(0.5)).ln_1p() } else { a };
         let all = log_add(self.joint[self.top], beside_top);
