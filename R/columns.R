@@ -84,10 +84,7 @@ first_known <- function(first, second) {
 }
 
 # The rows of `x` below `low` or above `high`.
-rows_outside <- function(x, low, high) {
-  if (is.null(x) || suppressWarnings(min(x, na.rm = TRUE) >= low && max(x, na.rm = TRUE) <= high)) return(integer())
-  which(x < low | x > high)
-}
+rows_outside <- function(x, low, high) if (is.null(x)) integer() else native(rs_rows_outside(x, low, high))
 
 warn_outside_unit <- function(rows, what, source) {
   warn(source, " has ", what, " outside [0, 1] in ", counted(length(rows), "row"), ", first in row ", min(rows),

@@ -89,6 +89,8 @@ rs_hyprcoloc_log_regional <- function(region, settings) .Call(wrap__rs_hyprcoloc
 rs_hyprcoloc_similarity <- function(region, settings, clustering) .Call(wrap__rs_hyprcoloc_similarity, region, settings, clustering)
 rs_hyprcoloc_signals <- function(logs, rows, columns, owners, labels, settings) .Call(wrap__rs_hyprcoloc_signals, logs, rows, columns, owners, labels, settings)
 rs_rank_scores <- function(scores) .Call(wrap__rs_rank_scores, scores)
+rs_strengths <- function(p) .Call(wrap__rs_strengths, p)
+rs_rows_outside <- function(x, low, high) .Call(wrap__rs_rows_outside, x, low, high)
 rs_resume_jump <- function() .Call(wrap__rs_resume_jump)
 rs_available_cores <- function() .Call(wrap__rs_available_cores)
 rs_find_loci <- function(chromosomes, positions, strengths, flank, widest) .Call(wrap__rs_find_loci, chromosomes, positions, strengths, flank, widest)

@@ -58,7 +58,7 @@ given_p_values <- function(found, number, source) {
     if (!is.null(p)) p[invalid] <- NA
     if (!is.null(strength)) strength[invalid] <- NA
   }
-  if (is.null(strength) && !is.null(p)) strength <- -log10(p)
+  if (is.null(strength) && !is.null(p)) strength <- native(rs_strengths(p))
   written <- found$values[["p_value"]]
   if (is.character(written) || is.factor(written)) {
     # Below the range of a double, only the text has the size.

@@ -123,7 +123,7 @@ nan_as_missing <- function(x) {
 
 # Spreadsheets write an empty row as a line of separators.
 without_empty_rows <- function(columns) {
-  if (length(columns) == 0 || !all(vapply(columns, anyNA, NA))) return(columns)
+  if (length(columns) == 0 || !is.na(Position(Negate(anyNA), columns))) return(columns)
   empty <- which(is.na(columns[[1]]))
   for (column in columns[-1]) empty <- empty[is.na(column[empty])]
   if (length(empty)) lapply(columns, `[`, -empty) else columns

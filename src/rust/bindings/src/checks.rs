@@ -1,6 +1,6 @@
 //! What `R/checks.R` cannot do in R: scan a large argument without a copy, and ask whether a result will fit.
 
-use crate::convert::slice;
+use crate::convert::{slice, to_positions};
 use crate::run::{Failure, Reply};
 use extendr_api::prelude::*;
 use numeric::{memory, simd};
@@ -27,9 +27,18 @@ fn rs_require_memory(bytes: f64, from: &str) -> Reply<()> {
         .map_err(|halt| Failure::Message(format!("{halt} Its size follows from {from}.")))
 }
 
+// As `which(x < low | x > high)`, without the logical vectors.
+#[extendr]
+fn rs_rows_outside(x: Robj, low: f64, high: f64) -> Reply<Robj> {
+    let (x, is_outside) = (slice::<f64>(&x)?, |x: &f64| (*x < low) | (*x > high));
+    let count = numeric::vectorized!(x.iter().filter(|x| is_outside(x)).count());
+    Ok(to_positions(&Vec::from_iter((0..x.len()).filter(|&row| is_outside(&x[row])).take(count))))
+}
+
 extendr_module! {
     mod checks;
     fn rs_first_non_finite;
     fn rs_all_missing;
     fn rs_require_memory;
+    fn rs_rows_outside;
 }

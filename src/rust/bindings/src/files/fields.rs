@@ -1,9 +1,10 @@
 //! The fields that `fread` leaves as text.
 
 use super::strings::{Texts, to_texts};
-use crate::convert::{slice, to_positions, to_vector};
-use crate::run::Reply;
+use crate::convert::{allocate, slice, slice_mut, to_positions, to_vector};
+use crate::run::{Reply, run};
 use extendr_api::prelude::*;
+use numeric::parallel;
 use variants::{fields, rounding, spellings};
 
 /// With R's NA for NaN.
@@ -14,13 +15,7 @@ pub fn to_numbers(values: impl IntoIterator<Item = f64>) -> Reply<Robj> {
 
 #[extendr]
 fn rs_distinct_texts(x: Robj) -> Reply<Robj> {
-    let mut firsts = Vec::new();
-    for (row, class) in Texts::new(&x)?.numbered().enumerate() {
-        if class as usize == firsts.len() {
-            firsts.push(row);
-        }
-    }
-    Ok(to_positions(&firsts))
+    Ok(to_positions(&Texts::new(&x)?.firsts()))
 }
 
 // `x` in the standard spelling of a `kind` of text. It is not copied if it has that already.
@@ -74,6 +69,21 @@ fn rs_parse_numbers(x: Robj, neg_log10: bool) -> Reply {
     })
 }
 
+// `-log10(p)`, on all threads.
+#[extendr]
+fn rs_strengths(p: Robj) -> Reply<Robj> {
+    const BLOCK: usize = 1 << 14;
+    let (p, mut strengths) = (slice::<f64>(&p)?, allocate::<f64>(&[p.len()])?);
+    let blocks = slice_mut::<f64>(&mut strengths)?.chunks_mut(BLOCK).zip(p.chunks(BLOCK));
+    run("Reading", 8.0 * p.len() as f64, |progress| {
+        parallel::try_map(blocks, |(out, p)| {
+            out.iter_mut().zip(p).for_each(|(out, p)| *out = -p.log10());
+            progress.check()
+        })
+    })?;
+    Ok(strengths)
+}
+
 // The `values` of each key, or the position of the first `bad` sample.
 #[extendr]
 fn rs_vcf_samples(formats: Robj, samples: Robj) -> Reply {
@@ -114,6 +124,7 @@ extendr_module! {
     fn rs_irregular_ids;
     fn rs_split_ids;
     fn rs_parse_numbers;
+    fn rs_strengths;
     fn rs_vcf_samples;
     fn rs_coarse_rows;
     fn rs_marked_rows;

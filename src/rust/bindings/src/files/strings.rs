@@ -4,7 +4,8 @@ use crate::lists::Elements;
 use crate::run::{Failure, Reply};
 use extendr_api::SEXP;
 use extendr_api::prelude::*;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use numeric::vectorized;
 use std::ffi::{CStr, c_char, c_int};
 
 #[allow(improper_ctypes)] // SEXP is an opaque pointer.
@@ -24,7 +25,7 @@ const UTF8: c_int = 1;
 const BYTES: c_int = 3;
 
 /// Distinct strings lie all over R's heap, so those of later rows are fetched early.
-const FETCHED_AHEAD: usize = 16;
+const FETCHED_AHEAD: usize = 48;
 /// About where a short string ends, a cache line past its header. A wrong guess would only cost time.
 const STRING_END_AT: usize = 63;
 /// Slots for the strings that were last classified; far more than a genome has chromosomes or common alleles.
@@ -91,6 +92,28 @@ impl<'a> Texts<'a> {
         })
     }
 
+    /// The first row of each distinct element.
+    pub fn firsts(self) -> Vec<usize> {
+        /// A run of rows is passed over at once if it holds only the last few strings that were seen.
+        const RUN: usize = 32;
+        const FEW: usize = 4;
+        let (mut seen, mut firsts, mut last) = (HashSet::<usize>::default(), Vec::new(), [0; FEW]);
+        vectorized!(for (run, strings) in self.0.chunks(RUN).enumerate() {
+            let is_among =
+                |last: [usize; FEW], string: &SEXP| last.iter().fold(false, |is, &x| is | (x == string.addr()));
+            if strings.iter().fold(true, |all, string| all & is_among(last, string)) {
+                continue;
+            }
+            for (row, string) in (run * RUN..).zip(strings) {
+                if !is_among(last, string) {
+                    last = std::array::from_fn(|i| i.checked_sub(1).map_or(string.addr(), |i| last[i]));
+                    firsts.extend(seen.insert(string.addr()).then_some(row));
+                }
+            }
+        });
+        firsts
+    }
+
     /// Each element's number among the distinct ones, in order of appearance.
     pub fn numbered(self) -> impl Iterator<Item = u32> {
         let mut numbers = 0..;
@@ -116,12 +139,12 @@ impl<'a> Texts<'a> {
 
     /// With `respell(text)` for each text, which is called once for each distinct one; `None` if that changes none.
     pub fn respelled(self, respell: impl Fn(&[u8]) -> Option<Vec<u8>>) -> Option<Robj> {
-        let mut changes = Vec::new();
-        let classes = self.classified(|text| {
+        let change = |row: usize| {
+            let text = Self::bytes(self.0[row]);
             let new = text.and_then(&respell);
-            changes.push((new.as_deref() != text).then_some(new));
-        });
-        classes.for_each(drop);
+            (new.as_deref() != text).then_some(new)
+        };
+        let changes = Vec::from_iter(self.firsts().into_iter().map(change));
         if changes.iter().all(Option::is_none) {
             return None;
         }
