@@ -15,6 +15,8 @@ const CANCELLED: f64 = 1e-7;
 /// Free factors can turn into each other past a saddle, where the gains are small until extrapolation gathers pace.
 /// So they stop only after this many small gains in a row.
 const PATIENCE: usize = 8;
+/// But two gains that are together below this share of the tolerance would not grow past it in that time.
+const SPENT: f64 = 0.05;
 /// The first moves are large and say little of the way ahead, so extrapolation (Ang and Gillis 2019, Neural Comput
 /// 31:417) begins after this many sweeps.
 const PLAIN_SWEEPS: usize = 3;
@@ -137,7 +139,8 @@ impl<'a> Ascent<'a> {
             if converged {
                 break;
             }
-            let is_turning = can_turn && gain > 0.0 && small_gains < PATIENCE;
+            let is_spent = report.gains.iter().rev().take(2).sum::<f64>() < SPENT * limits.tolerance;
+            let is_turning = can_turn && gain > 0.0 && small_gains < PATIENCE && !is_spent;
             effort = if small_gains == 0 || is_turning { Effort::Step } else { Effort::Global };
         }
         report.stopped_early |= !converged && small_gains == 0;

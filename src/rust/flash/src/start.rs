@@ -13,6 +13,10 @@ const MOST_ROUNDS: usize = 100;
 const MOST_LANCZOS_STEPS: usize = 40;
 /// The residual of the leading Ritz pair, as a share of its value, at which the start is as good as the exact one.
 const LANCZOS_TOLERANCE: f64 = 1e-4;
+/// Where a round of least squares moves more than this share as far as the one before, the next ones go on by the
+/// second share of the last move. That takes about half as many rounds, and would slow a fit that is quick by itself.
+const SLOW: f64 = 0.6;
+const MOMENTUM: f64 = 0.45;
 /// Signs give local optima, so a constrained fit is started this many times.
 const CONSTRAINED_STARTS: u64 = 4;
 
@@ -106,12 +110,17 @@ fn alternate(residuals: &Residuals, noise: &Noise, signs: [f64; 2], start: u64) 
     let mut fit = size.map(|len| random_unit(len, start));
     let clip = |dim: usize, value: f64| if signs[dim] * value < 0.0 { 0.0 } else { value };
     fit[last].iter_mut().for_each(|value| *value = clip(last, *value));
-    let mut length = 0.0;
-    for _ in 0..MOST_ROUNDS {
+    let (mut length, mut last_moved, mut momentum) = (0.0, f64::INFINITY, 0.0);
+    let mut step_back = vec![0.0; size[last]];
+    for round in 0..MOST_ROUNDS {
         let mut moved = 0.0f64;
         for dim in [1 - last, last] {
-            let weighted = whitened(residuals, 1 - dim, &fit[1 - dim]);
-            let squares: Vec<f64> = weighted.iter().zip(&fit[1 - dim]).map(|(a, b)| a * b).collect();
+            let mut other = fit[1 - dim].clone();
+            if dim != last {
+                simd::axpy(-momentum, &step_back, &mut other);
+            }
+            let weighted = whitened(residuals, 1 - dim, &other);
+            let squares: Vec<f64> = weighted.iter().zip(&other).map(|(a, b)| a * b).collect();
             let sizes = || match noise.is_weighted(residuals.model) {
                 true => noise.weights_times(residuals.model, dim, as_column(&squares), residuals.progress),
                 false => Ok(Array2::from_elem((size[dim], 1), simd::sum(&squares))),
@@ -124,13 +133,18 @@ fn alternate(residuals: &Residuals, noise: &Noise, signs: [f64; 2], start: u64) 
             let problems = flat(&projections).iter().zip(flat(&sizes));
             vectorized!(next.iter_mut().zip(problems).for_each(|(next, problem)| *next = solve(problem)));
             length = normalise(&mut next);
-            simd::axpy(-1.0, &next, &mut fit[dim]);
-            moved = moved.max(largest_size(&fit[dim]));
-            fit[dim] = next;
+            step_back = std::mem::replace(&mut fit[dim], next);
+            simd::axpy(-1.0, &fit[dim], &mut step_back);
+            moved = moved.max(largest_size(&step_back));
         }
         if moved * size[0].max(size[1]) as f64 <= 1.0 {
             break;
         }
+        // The first rounds only leave the random start, and a move past a sign's limit would be clipped.
+        if round >= 2 && signs == [0.0; 2] && moved > SLOW * last_moved {
+            momentum = MOMENTUM;
+        }
+        last_moved = moved;
     }
     fit[last].iter_mut().for_each(|value| *value *= length);
     Ok(fit)
