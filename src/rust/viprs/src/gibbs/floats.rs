@@ -3,6 +3,7 @@
 //! A chain's draws depend on how its variants are grouped, so the width is the same on every processor, unlike that
 //! of `numeric::lanes`. Use these inside `vectorized!`.
 
+use std::array::from_fn;
 use std::ops::{Add, AddAssign, Div, Index, IndexMut, Mul, Sub};
 
 pub const WIDTH: usize = 16;
@@ -200,13 +201,10 @@ impl Floats {
     }
 
     #[inline(always)]
-    fn reduce(mut self, combine: impl Fn(f32, f32) -> f32) -> f32 {
-        for half in [8, 4, 2, 1] {
-            for lane in 0..half {
-                self[lane] = combine(self[lane], self[lane + half]);
-            }
-        }
-        self[0]
+    fn reduce(self, combine: impl Fn(f32, f32) -> f32) -> f32 {
+        let halves: [f32; 8] = from_fn(|lane| combine(self[lane], self[lane + 8]));
+        let quarters: [f32; 4] = from_fn(|lane| combine(halves[lane], halves[lane + 4]));
+        combine(combine(quarters[0], quarters[2]), combine(quarters[1], quarters[3]))
     }
 
     /// Uniform numbers above 0 and below 1, by hashing the counts from `first` (Wellons's lowbias32).

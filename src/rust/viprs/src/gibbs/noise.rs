@@ -35,10 +35,8 @@ pub struct Excess {
     curvature: f64,
 }
 
-// Kept out of the vectorised kernels: inlined into one, Rust 1.95 gave other results with AVX-512 than without.
 impl Proxies {
     /// Among the lanes whose bits are set in `usable`. `correlations` gives a lane's with all sixteen.
-    #[inline(never)]
     pub fn new(usable: u16, correlations: impl Fn(usize) -> Floats) -> Self {
         let mut proxies = Self { lanes: [0; WIDTH], correlations: Floats::ZERO, present: 0 };
         let from = |first: usize| (first..WIDTH).filter(move |lane| usable >> lane & 1 == 1);
@@ -53,6 +51,7 @@ impl Proxies {
     }
 
     /// From `residuals` that should have the variance 1. `leverage` is that variance's derivative in the rate.
+    // Inlined into an AVX-512 kernel, Rust 1.95 gathers the proxies' residuals before it has stored them.
     #[inline(never)]
     pub fn excess(&self, residuals: Floats, leverage: f32) -> Excess {
         let (r, of_proxy) = (self.correlations, Floats::from_fn(|lane| residuals[self.lanes[lane] as usize % WIDTH]));
