@@ -123,12 +123,7 @@ study_references <- function(reference, studies) {
   if (!is_reference_list(reference)) {
     return(list(distinct = if (!is.null(reference)) list(reference), of_study = rep(1L, length(studies))))
   }
-  lacking <- setdiff(studies, names(reference))
-  if (length(lacking) > 0) {
-    abort("`reference` is a list, so it needs an element named after each study, but has none for ",
-          first_few(quoted(lacking)), ".")
-  }
-  given <- unname(reference[studies])
+  given <- unname(check_named_after(reference, studies, "study"))
   first <- vapply(given, function(own) Position(function(other) identical(own, other), given), 1L)
   list(distinct = given[unique(first)], of_study = match(first, unique(first)))
 }

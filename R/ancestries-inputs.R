@@ -8,12 +8,7 @@ ancestry_list <- function(x, populations, arg) {
   if (is.null(names(x))) {
     return(stats::setNames(check_length(x, length(populations), "population of `z`", arg), populations))
   }
-  lacking <- setdiff(populations, names(x))
-  if (length(lacking) > 0) {
-    abort("`", arg, "` has nothing for ", first_few(quoted(lacking)), ". It has ", first_few(quoted(names(x))),
-          ": name each population as `z` does.")
-  }
-  x[populations]
+  check_named_after(x, populations, "population of `z`", arg)
 }
 
 ancestry_ld <- function(population) check_ld(population$R, length(population$z), names(population$z))

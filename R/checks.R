@@ -130,6 +130,16 @@ check_same_order <- function(names, reference_names, what, reference) {
   invisible()
 }
 
+# The elements of `x` that are named after each of `wanted`, in that order. `noun` says what those are.
+check_named_after <- function(x, wanted, noun, arg = deparse(substitute(x))) {
+  lacking <- setdiff(wanted, names(x))
+  if (length(lacking) > 0) {
+    abort("`", arg, "` has nothing for ", first_few(quoted(lacking)), ". It needs an element named after each ", noun,
+          ", but has ", if (is.null(names(x))) "no names" else paste("the names", first_few(quoted(names(x)))), ".")
+  }
+  x[wanted]
+}
+
 # NULL, or `n` labels of any atomic type, none missing.
 check_labels <- function(x, n, per, arg = deparse(substitute(x))) {
   if (is.null(x)) return(NULL)

@@ -15,6 +15,8 @@
 #' @param Y A numeric vector, or a matrix or data frame with a column for each trait.
 #' @param predictor_weights `NULL`, or numbers: each variant's sum of squares.
 #' @param sigma2 `NULL` for each regression's own residual variance, or a positive number to use in all.
+#' @param standardized `TRUE` or `FALSE`: take each column of `X` to have variance 1 in `Shat`, as susieR does? That is
+#'   too small a standard error for genotypes that vary less. It has no effect with `sigma2`.
 #' @return `calc_z()` gives z-scores, in the shape of `Y`. `compute_marginal_bhat_shat()` gives matrices `Bhat` and
 #'   `Shat`, variants by traits. `univariate_regression()` gives a list of the slopes `betahat` and their standard
 #'   errors `sebetahat` (both 0 for a variant that does not vary), and `residuals` if asked for.
@@ -59,17 +61,18 @@ calc_z <- function(X, Y, center = FALSE, scale = FALSE) {
 
 #' @rdname univariate_regression
 #' @export
-compute_marginal_bhat_shat <- function(X, Y, predictor_weights = NULL, sigma2 = NULL) {
+compute_marginal_bhat_shat <- function(X, Y, predictor_weights = NULL, sigma2 = NULL, standardized = FALSE) {
   genotypes <- susie_genotypes(if (is_panel(X)) as.matrix(X) else X)
   n <- genotypes$people
   if (!is.null(predictor_weights)) predictor_weights <- check_numbers(predictor_weights, genotypes$variants, min = 0)
   if (!is.null(sigma2)) sigma2 <- check_number(sigma2, min = 0, open = TRUE)
+  standardized <- check_flag(standardized) && is.null(sigma2)
   both <- susie_by_trait(if (is.numeric(Y)) as.matrix(Y) else Y, function(y) {
     marginal <- susie_marginals(genotypes, y <- susie_trait(y, X))
     squares <- predictor_weights %||% (marginal$squares + n * marginal$means^2)
     slopes <- ifelse(squares > 0, (marginal$bhat * marginal$squares + n * marginal$means * mean(y)) / squares, 0)
     left <- (n - 1) * stats::var(y) + slopes * (slopes - 2 * marginal$bhat) * marginal$squares
-    c(slopes, sqrt((sigma2 %||% (pmax(left, 0) / (n - 1))) / squares))
+    c(slopes, sqrt((sigma2 %||% (pmax(left, 0) / (n - 1))) / if (standardized) n - 1 else squares))
   })
   variants <- seq_len(genotypes$variants)
   list(Bhat = both[variants, , drop = FALSE], Shat = both[-variants, , drop = FALSE])

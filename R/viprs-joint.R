@@ -9,13 +9,13 @@ viprs_joint <- function(sumstats, ld, annotations, settings, n, check_n, prevale
     abort("`sumstats` has ", length(names), " studies, and the limit is ", viprs_most_populations,
           ". Meta-analyse those of one ancestry first.")
   }
-  if (!is_reference_list(ld) || !all(names %in% names(ld))) {
+  if (!is_reference_list(ld)) {
     abort("With a list of studies, `ld` must be a list of `ld` objects with the same names: ",
           first_few(quoted(names)), ".")
   }
-  ld <- Map(check_ld_object, ld[names], paste0("ld$", names))
+  ld <- Map(check_ld_object, check_named_after(ld, names, "study"), paste0("ld$", names))
   if (!is.null(n)) n <- check_numbers(n, length(names), min = 1, open = TRUE)
-  if (!is.null(names(n))) n <- n[match_names(names, names(n), "name", "sumstats", " Give `n` the same names.")]
+  if (!is.null(names(n))) n <- check_named_after(n, names, "study")
   tables <- read_studies(sumstats, "sumstats", effective = is.null(case_share))
   fields <- c("beta", "standard_error", "n", "effect_allele_frequency")
   aligned <- align_studies(tables, ld, harmonize_settings(), fields)

@@ -18,7 +18,13 @@ univariate_regression(
 
 calc_z(X, Y, center = FALSE, scale = FALSE)
 
-compute_marginal_bhat_shat(X, Y, predictor_weights = NULL, sigma2 = NULL)
+compute_marginal_bhat_shat(
+  X,
+  Y,
+  predictor_weights = NULL,
+  sigma2 = NULL,
+  standardized = FALSE
+)
 }
 \arguments{
 \item{X}{A numeric matrix (double or integer), data frame, sparse \code{Matrix} or genotype panel: people by variants.}
@@ -42,6 +48,9 @@ out of \code{y}, but not out of \code{X}.}
 \item{predictor_weights}{\code{NULL}, or numbers: each variant's sum of squares.}
 
 \item{sigma2}{\code{NULL} for each regression's own residual variance, or a positive number to use in all.}
+
+\item{standardized}{\code{TRUE} or \code{FALSE}: take each column of \code{X} to have variance 1 in \code{Shat}, as susieR does? That is
+too small a standard error for genotypes that vary less. It has no effect with \code{sigma2}.}
 }
 \value{
 \code{calc_z()} gives z-scores, in the shape of \code{Y}. \code{compute_marginal_bhat_shat()} gives matrices \code{Bhat} and

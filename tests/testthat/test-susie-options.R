@@ -97,6 +97,8 @@ test_that("marginal regressions match their formulas", {
   found <- compute_marginal_bhat_shat(X, Y)
   expect_equal(unname(found$Bhat), unname(slopes))
   expect_equal(found$Shat[[7, 2]], sd(Y[, 2] - X[, 7] * slopes[7, 2]) / sqrt(sum(X[, 7]^2)))
+  expect_equal(compute_marginal_bhat_shat(X, Y, standardized = TRUE)$Shat[[7, 2]],
+               sd(Y[, 2] - X[, 7] * slopes[7, 2]) / sqrt(nrow(X) - 1))
   expect_equal(compute_marginal_bhat_shat(X, y, sigma2 = 2)$Shat[, 1], unname(sqrt(2 / colSums(X^2))))
 })
 
