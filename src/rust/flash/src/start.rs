@@ -13,9 +13,9 @@ const MOST_ROUNDS: usize = 100;
 const MOST_LANCZOS_STEPS: usize = 40;
 /// The residual of the leading Ritz pair, as a share of its value, at which the start is as good as the exact one.
 const LANCZOS_TOLERANCE: f64 = 1e-4;
-/// Where a round of least squares moves more than this share as far as the one before, the next ones go on by the
-/// second share of the last move. That takes about half as many rounds, and would slow a fit that is quick by itself.
+/// Least squares is slow once a round moves more than this share as far as the one before.
 const SLOW: f64 = 0.6;
+/// Each round then starts this share of the last move further on, which would only delay a quick fit.
 const MOMENTUM: f64 = 0.45;
 /// Signs give local optima, so a constrained fit is started this many times.
 const CONSTRAINED_STARTS: u64 = 4;

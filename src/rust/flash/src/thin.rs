@@ -1,5 +1,5 @@
-//! A tile of the data times a few vectors. A general product first copies the tile into panels, which takes about as
-//! long as so little arithmetic.
+//! A tile of the data times a few vectors. A general product first copies the tile into panels, which so little
+//! arithmetic does not repay.
 
 use crate::tiles::{CONTIGUOUS, column};
 use ndarray::{Array2, ArrayView2, ShapeBuilder, s};

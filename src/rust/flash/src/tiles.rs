@@ -12,7 +12,6 @@ const TILE_ENTRIES: usize = 80_000;
 const TILE_ROWS: usize = 2048;
 /// A tile has this many columns for each column of its partial sums, which so stay small beside the data.
 const LEAST_COLUMNS: usize = 8;
-
 /// The tiles of a thin product, which needs no room of a tile's size: their rows' sums or vectors fit the first cache.
 const THIN_TILE: [usize; 2] = [512, 256];
 

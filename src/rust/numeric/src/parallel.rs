@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 /// Loops that keep more helpers busy than this are long enough to wake them.
 const MOST_WAKEFUL: usize = 3;
-/// Ten times as long as a thread takes to wake: beyond that, waking it costs little of the whole.
+/// After a pause this long, waking a thread costs little of the whole.
 const WAKEFUL_FOR: Duration = Duration::from_micros(500);
 
 /// A pool, and the process whose threads it holds.

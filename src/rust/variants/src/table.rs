@@ -140,36 +140,38 @@ impl Index {
             Heads::Hashed(heads) => {
                 out.iter_mut().zip(sites).for_each(|(out, site)| *out = heads.get(site).copied().unwrap_or(NO_ROW));
             }
-            Heads::Sorted(heads) => {
-                const RUN: usize = 8;
-                out.fill(NO_ROW);
-                let is_new = |row: usize| sites.get(row) != Some(&sites[row - 1]);
-                let (mut row, mut at) =
-                    (0, heads.partition_point(|head| sites.first().is_some_and(|&first| head.0 < first)));
-                loop {
-                    // Studies on one array have long runs of the same sites.
-                    let runs = sites[row..].first_chunk::<RUN>().zip(heads[at..].first_chunk::<RUN>());
-                    if let Some((sites, heads)) = runs
-                        && sites.iter().zip(heads).fold(true, |same, (&site, head)| same & (site == head.0))
-                    {
-                        out[row..][..RUN].copy_from_slice(&heads.map(|head| head.1));
-                        (row, at) = (row + RUN, at + RUN - usize::from(!is_new(row + RUN)));
-                        continue;
-                    }
-                    for _ in 0..4 * RUN {
-                        let (Some(&site), Some(&(known, head))) = (sites.get(row), heads.get(at)) else { return };
-                        // Without branches, which would be mispredicted at every other site.
-                        out[row] = std::hint::select_unpredictable(known == site, head, NO_ROW);
-                        let is_done = (known < site) | ((known == site) & is_new(row + 1));
-                        (row, at) = (row + usize::from(known >= site), at + usize::from(is_done));
-                    }
-                }
-            }
+            Heads::Sorted(heads) => walk_sorted(sites, heads, out),
         }
     }
 
     pub(crate) fn rows_from(&self, head: u32) -> impl Iterator<Item = usize> + Clone {
         chain(&self.next, head)
+    }
+}
+
+/// As [`Index::heads`], where both are in order.
+fn walk_sorted(sites: &[u64], heads: &[(u64, u32)], out: &mut [u32]) {
+    /// Studies on one array have long runs of the same sites, which are taken so many at a time ...
+    const RUN: usize = 8;
+    /// ... and looked for again after so many single steps.
+    const STEPS: usize = 32;
+    out.fill(NO_ROW);
+    let is_new = |row: usize| sites.get(row) != Some(&sites[row - 1]);
+    let (mut row, mut at) = (0, heads.partition_point(|head| sites.first().is_some_and(|&first| head.0 < first)));
+    loop {
+        while let Some((sites, heads)) = sites[row..].first_chunk::<RUN>().zip(heads[at..].first_chunk::<RUN>())
+            && sites.iter().zip(heads).fold(true, |same, (&site, head)| same & (site == head.0))
+        {
+            out[row..][..RUN].copy_from_slice(&heads.map(|head| head.1));
+            (row, at) = (row + RUN, at + RUN - usize::from(!is_new(row + RUN)));
+        }
+        for _ in 0..STEPS {
+            let (Some(&site), Some(&(known, head))) = (sites.get(row), heads.get(at)) else { return };
+            // Without branches, which would be mispredicted at every other site.
+            out[row] = std::hint::select_unpredictable(known == site, head, NO_ROW);
+            let is_done = (known < site) | ((known == site) & is_new(row + 1));
+            (row, at) = (row + usize::from(known >= site), at + usize::from(is_done));
+        }
     }
 }
 
