@@ -82,24 +82,24 @@ check_choice <- function(x, choices, arg = deparse(substitute(x))) {
 # A double matrix (or integer, if `integer` allows) from a matrix, data frame or tibble, with its names.
 # A matrix of the right type is not copied. Its values are not looked at: see `check_finite()`.
 check_matrix <- function(x, integer = FALSE, arg = deparse(substitute(x))) {
-  if (is.double(x) && is.matrix(x) && !is.object(x) && length(x) > 0) return(x)
-  values <- x
-  if (is.data.frame(x)) {
-    bad <- match(FALSE, vapply(x, function(column) is.numeric(column) || all(is.na(column)), NA), 0)
-    if (bad > 0) {
-      abort("`", arg, "` must be a numeric matrix or data frame, but column ", quoted(names(x)[bad]), " is ",
-            class(x[[bad]])[1], ". Drop that column or convert it to numbers.")
-    }
-    values <- as.matrix(x)
-  } else if (isS4(x) && inherits(x, "Matrix")) {
-    values <- as.matrix(x)
-  }
+  values <- if (is.object(x)) table_as_matrix(x, arg) else x
   if (!is.matrix(values) || !(is.numeric(values) || length(values) == 0)) {
     abort("`", arg, "` must be a numeric matrix or data frame, not ", describe(x), ".")
   }
   if (length(values) == 0) abort("`", arg, "` is empty (", shape(values), "). Give a matrix with rows and columns.")
   if (!is.double(values) && !integer) storage.mode(values) <- "double"
   values
+}
+
+# Any other object than a data frame or a Matrix is left as it is.
+table_as_matrix <- function(x, arg) {
+  if (!is.data.frame(x)) return(if (isS4(x) && inherits(x, "Matrix")) as.matrix(x) else x)
+  bad <- match(FALSE, vapply(x, function(column) is.numeric(column) || all(is.na(column)), NA), 0)
+  if (bad > 0) {
+    abort("`", arg, "` must be a numeric matrix or data frame, but column ", quoted(names(x)[bad]), " is ",
+          class(x[[bad]])[1], ". Drop that column or convert it to numbers.")
+  }
+  as.matrix(x)
 }
 
 # `axes` names the rows and columns of a matrix in the message.
