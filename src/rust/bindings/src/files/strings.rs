@@ -94,20 +94,31 @@ impl<'a> Texts<'a> {
 
     /// The first row of each distinct element.
     pub fn firsts(self) -> Vec<usize> {
-        /// A run of rows is passed over at once if it holds only the last few strings that were seen.
-        const RUN: usize = 32;
+        /// A run of rows is passed over at once if it holds only the few strings that ended the last other run.
+        const RUN: usize = 64;
         const FEW: usize = 4;
-        let (mut seen, mut firsts, mut last) = (HashSet::<usize>::default(), Vec::new(), [0; FEW]);
+        let (mut seen, mut firsts, mut few) = (HashSet::<usize>::default(), Vec::new(), [0; FEW]);
+        let mut recent = vec![0; RECENT.min(self.0.len().next_power_of_two())];
+        let mask = recent.len() - 1;
         vectorized!(for (run, strings) in self.0.chunks(RUN).enumerate() {
             let is_among =
-                |last: [usize; FEW], string: &SEXP| last.iter().fold(false, |is, &x| is | (x == string.addr()));
-            if strings.iter().fold(true, |all, string| all & is_among(last, string)) {
+                |few: [usize; FEW], string: &SEXP| few.iter().fold(false, |is, &x| is | (x == string.addr()));
+            if strings.iter().fold(true, |all, string| all & is_among(few, string)) {
                 continue;
             }
-            for (row, string) in (run * RUN..).zip(strings) {
-                if !is_among(last, string) {
-                    last = std::array::from_fn(|i| i.checked_sub(1).map_or(string.addr(), |i| last[i]));
-                    firsts.extend(seen.insert(string.addr()).then_some(row));
+            for (row, address) in (run * RUN..).zip(strings.iter().map(|string| string.addr())) {
+                if std::mem::replace(&mut recent[(address / 8) & mask], address) != address && seen.insert(address) {
+                    firsts.push(row);
+                }
+            }
+            few = [0; FEW];
+            let mut found = 0;
+            for string in strings.iter().rev() {
+                if !is_among(few, string) {
+                    (few[found], found) = (string.addr(), found + 1);
+                    if found == FEW {
+                        break;
+                    }
                 }
             }
         });
