@@ -85,6 +85,23 @@ test_that("the fit says what it allowed for, and a lone signal keeps its classic
   expect_warning(susie_rss(z, panel, 3e5, L = 1, R_mismatch = "none"), "inflated")
 })
 
+test_that("a strong signal hides no distant ones, even of equal strength, and leaves no false set in its tails", {
+  set.seed(9)
+  chain <- function(people) t(stats::filter(matrix(rnorm(1500 * people), 1500), 0.93, "recursive"))
+  study <- susie_unit_columns(chain(6000))
+  R <- cor(chain(400))
+  causal <- c(200, 800, 1300)
+  order <- sample(1500)
+  totals <- Reduce(`+`, replicate(12, simplify = FALSE, {
+    z <- susie_large_study(study, replace(numeric(1500), causal, c(50, 11, -11)))$z
+    cbind(by_position = susie_score(hushed(susie_rss(z, R, 3e5)), causal),
+          shuffled = susie_score(hushed(susie_rss(z[order], R[order, order], 3e5)), match(causal, order)))
+  }))
+  expect_gte(totals["found", "by_position"], 34)
+  expect_lte(totals["found", "shuffled"], 24)
+  expect_lte(max(totals["false", ]), 2)
+})
+
 test_that("a panel's size is a floor for the noise, unless the panel may be the study", {
   set.seed(4)
   z <- susie_large_study(X, effects)$z
@@ -126,14 +143,15 @@ test_that("the strongest signal is never lost to a panel's noise and a backgroun
   expect_true(any(sets["forced", ] < sets["alone", ]))
 })
 
-test_that("a noisy fit depends neither on the variants' order and alleles nor on threads", {
+test_that("a noisy fit depends on no order but that of position, nor on alleles or threads", {
   set.seed(7)
   study <- susie_large_study(X, effects + rnorm(300, sd = 0.6), lacking = 0.1)
-  order <- sample(300)
-  sign <- sample(c(-1, 1), 300, replace = TRUE)
-  fit <- quietly(susie_rss(study$z, panel, study$n))
-  recoded <- quietly(susie_rss((study$z * sign)[order], (panel * tcrossprod(sign))[order, order], study$n[order]))
-  expect_equal(recoded$pip, fit$pip[order], tolerance = 1e-4)
+  recoded <- function(order, sign = sample(c(-1, 1), 300, replace = TRUE)) {
+    fit <- quietly(susie_rss((study$z * sign)[order], (panel * tcrossprod(sign))[order, order], study$n[order]))
+    fit$pip[order(order)]
+  }
+  expect_equal(recoded(sample(300)), recoded(sample(300), rep(1, 300)), tolerance = 1e-4)
+  expect_equal(recoded(300:1), recoded(1:300, rep(1, 300)), tolerance = 1e-4)
   expect_thread_independent(quietly(susie_rss(study$z, panel, study$n)))
 })
 

@@ -6,6 +6,7 @@
 
 use crate::correlation::inverse_root;
 use crate::ibss::Posterior;
+use crate::noise::position_of_largest;
 use crate::prior_variance::{self, Probe};
 use crate::{Options, PriorVariance};
 use numeric::simd::{self, ln_1p, sum_by};
@@ -37,6 +38,12 @@ impl<'a> Prior<'a> {
         let largest_information = simd::max(information);
         let equal_information = information.iter().all(|&d| d == 0.0 || d == largest_information);
         Self { weights, information, log_weights, inert_weight, largest_information, equal_information }
+    }
+
+    /// The variant whose z² most outweighs its prior odds, if by more than `least` beside a variant of average weight.
+    pub fn most_probable(&self, z_squared: impl Iterator<Item = f64>, least: f64) -> Option<usize> {
+        let evidence = Vec::from_iter(z_squared.zip(&self.log_weights).map(|(square, weight)| square + 2.0 * weight));
+        position_of_largest(&evidence, least - 2.0 * (evidence.len() as f64).ln())
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::correlation::{inverse_root, times};
 use crate::effect::{Effect, Prior, Scale};
 use crate::ibss::{Convergence, PAST_BELIEF, Residual, Stopping, Update};
-use crate::noise::{Noise, Separation};
+use crate::noise::{GENOME_WIDE, Noise, Separation};
 use crate::products::difference;
 use crate::{Error, Options, PriorVariance, Sums};
 use ndarray::Array2;
@@ -110,6 +110,50 @@ impl<'a> Regression<'a> {
         sums.yty + terms.sum::<f64>()
     }
 
+    /// What effect `l` is fitted to, with 0 at the variants that it may not have. `scale` gains the noise.
+    fn scores_under_noise(
+        &mut self,
+        l: usize,
+        effects: &[Effect],
+        Residual { values, subtracted }: &Residual,
+        scale: &mut Scale,
+    ) -> Result<Vec<f64>, Halt> {
+        let (noise, unit, is_new) = (self.problem.noise, scale.variance, effects[l].size == 0.0);
+        let all: f64 = effects.iter().map(|effect| effect.size).sum();
+        let variance = |relief: f64| unit * noise.inflation((all - relief) / unit, effects[l].size / unit);
+        let scores_of = |residual: &[f64], barred: &[usize]| {
+            let mut scores = noise.scores(residual).into_owned();
+            barred.iter().for_each(|&j| scores[j] = 0.0);
+            scores
+        };
+        let earlier = effects[..l].iter().filter(|effect| effect.size > 0.0);
+        if is_new && earlier.clone().next().is_some() {
+            scale.threshold += noise.log_odds_against();
+        }
+        let mut barred = self.separation.barred(earlier.map(|effect| &effect.alpha[..]))?;
+        let (mut residual, mut relief) = (values.clone(), 0.0);
+        if let Some(remote) = noise.remote {
+            let others = (0..effects.len()).filter(|&k| k != l && effects[k].size > 0.0);
+            let taken = remote.of(others.map(|k| (&subtracted[k].product[..], effects[k].size)));
+            let mut restored = values.clone();
+            let reliefs = taken.restore_each(&mut restored);
+            let scores = scores_of(&restored, &barred);
+            let z_squared = scores.iter().zip(&reliefs).map(|(score, &relief)| score * score / variance(relief));
+            if let Some(top) = self.prior.most_probable(z_squared, 0.0) {
+                barred.extend(taken.restore_for(top, &mut residual));
+                relief = reliefs[top];
+            }
+        }
+        scale.variance = variance(relief);
+        let mut scores = scores_of(&residual, &barred);
+        // Split between two equal signals, a new effect would leave too little of either for another to take.
+        let z_squared = scores.iter().map(|score| score * score / scale.variance);
+        if let Some(top) = is_new.then(|| self.prior.most_probable(z_squared, GENOME_WIDE)).flatten() {
+            self.separation.unrelated(top)?.into_iter().for_each(|j| scores[j] = 0.0);
+        }
+        Ok(scores)
+    }
+
     /// The lower bound at a fixed point, written so that each effect may have a residual variance of its own.
     fn approximate_objective(&self, effects: &[Effect]) -> f64 {
         let Problem { xty, sums, noise, options, .. } = self.problem;
@@ -148,17 +192,11 @@ impl Update for Regression<'_> {
             let squares = self.expected_squares(effects, &residuals[0], Some(l)) + prior.scale * sums.trait_variance;
             (scale.variance, scale.freedom) = (squares.max(1e-12 * sums.yty) / freedom, Some(freedom));
         }
-        let sizes = effects.iter().map(|effect| effect.size / scale.variance);
-        scale.variance *= noise.inflation(sizes.sum(), effects[l].size / scale.variance);
-        let earlier = effects[..l].iter().filter(|effect| effect.size > 0.0);
-        if effects[l].size == 0.0 && earlier.clone().next().is_some() {
-            scale.threshold += noise.log_odds_against();
+        if noise.is_none() {
+            effects[l].update(&residuals[0].values, scale, self.prior, options);
+            return Ok(());
         }
-        let mut scores = noise.scores(&residuals[0].values);
-        if !noise.is_none() {
-            let barred = self.separation.barred(earlier.map(|effect| &effect.alpha[..]))?;
-            barred.into_iter().for_each(|j| scores.to_mut()[j] = 0.0);
-        }
+        let scores = self.scores_under_noise(l, effects, &residuals[0], &mut scale)?;
         effects[l].update(&scores, scale, self.prior, options);
         if let Some(shares) = noise.information() {
             effects[l].rescale(shares);

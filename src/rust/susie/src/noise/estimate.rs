@@ -8,7 +8,7 @@ use numeric::parallel;
 
 /// The gain in log likelihood that establishes a background, which chance gives one clean locus in fifteen.
 /// A panel's noise shows more plainly, and a wrong sample size costs more, so those need multiples of it.
-const EVIDENCE: f64 = 1.5;
+pub(super) const EVIDENCE: f64 = 1.5;
 /// The prior mean of the share of a trait's variance that a background adds to what each variant explains by itself.
 /// Height has a third of this across the genome. In tight LD a few signals look like a huge background.
 const BACKGROUND_SHARE: f64 = 3e-5;

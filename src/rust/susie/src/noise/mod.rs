@@ -11,11 +11,13 @@
 //!
 //! `search` picks a few *leads*, which may have effects, and about a hundred *anchors* around them.
 //! `estimate` finds c and τ from those by maximum likelihood, and leaves at 0 what is not clearly
-//! more, so that data that agree with their LD get the classic fit. `filter` allows for D and τ.
+//! more, so that data that agree with their LD get the classic fit. `filter` allows for D and τ, and
+//! `reach` spares distant signals the panel's noise.
 
 mod estimate;
 mod filter;
 mod likelihood;
+mod reach;
 mod search;
 mod separation;
 mod sequence;
@@ -32,6 +34,7 @@ use filter::Filter;
 use likelihood::Likelihood;
 use ndarray::Array2;
 use numeric::{Halt, Progress, memory, simd};
+use reach::Remote;
 use search::Search;
 use std::borrow::Cow;
 
@@ -109,6 +112,8 @@ pub struct Noise {
     pub ran_away: bool,
     /// Whether only the strongest signal is fitted, because the noise would otherwise leave it no credible set.
     pub strongest_only: bool,
+    /// Only a fit to one study uses it.
+    pub(crate) remote: Option<Remote>,
     filter: Option<Filter>,
 }
 
@@ -149,9 +154,10 @@ impl Noise {
             (ANCHORS + MOST_LEADS) as f64 + search.y[search.strongest].powi(2) / (1.0 + search.extra[search.strongest]);
         let kappa = (levels.panel / effects).max(settings.least_panel);
         levels.panel = kappa * effects;
+        let remote = Remote::find(&search, &likelihood, levels, kappa);
         let allowed = Levels { background: BACKGROUND_ALLOWED * levels.background, ..levels };
         let filter = Filter::new(correlation, &search, &likelihood, allowed, progress)?;
-        Ok(Self { levels: allowed, kappa, effects, suspects: search.suspects, filter, ..Self::default() })
+        Ok(Self { levels: allowed, kappa, effects, suspects: search.suspects, remote, filter, ..Self::default() })
     }
 
     /// Gives studies that have one panel one κ. Those with the strongest signals show it best.
@@ -238,7 +244,7 @@ fn unequal_covariance(ld: &Array2<f64>, extra: &[f64], shared: f64) -> Array2<f6
 }
 
 /// The first position of the largest value, if that is above `least`.
-fn position_of_largest(values: &[f64], least: f64) -> Option<usize> {
+pub(crate) fn position_of_largest(values: &[f64], least: f64) -> Option<usize> {
     let largest = simd::max(values);
     (largest > least).then(|| values.iter().position(|&value| value == largest)).flatten()
 }

@@ -9,6 +9,9 @@ use super::sequence::Sequence;
 use crate::Correlation;
 use numeric::{Halt, Progress, simd};
 
+/// Below this r², a variant would need three times a signal's z-score to be its cause.
+const UNRELATED: f64 = 0.1;
+
 pub(crate) struct Separation<'a> {
     correlation: &'a dyn Correlation,
     progress: &'a Progress,
@@ -25,6 +28,12 @@ impl<'a> Separation<'a> {
     pub fn barred<'b>(&mut self, earlier: impl Iterator<Item = &'b [f64]>) -> Result<Vec<usize>, Halt> {
         let (sequence, _) = self.leads(earlier)?;
         Ok((0..sequence.variances.len()).filter(|&j| sequence.variances[j] <= NUGGET).collect())
+    }
+
+    /// The variants that cannot be the cause of the signal at `top`.
+    pub fn unrelated(&mut self, top: usize) -> Result<Vec<usize>, Halt> {
+        let ld = self.column(top)?;
+        Ok((0..ld.len()).filter(|&j| ld[j] * ld[j] < UNRELATED).collect())
     }
 
     /// Whether the other variants of earlier effects all but determine that of one of these `effects`.
