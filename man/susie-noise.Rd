@@ -20,6 +20,10 @@ size, plus drift, and \eqn{\eta = 0.04}{eta = 0.04} stands for haplotypes that t
 needs no LD, so each is fitted with the noise of the others only, and a lone signal keeps its classic set. The
 errors of a poor panel have heavy tails, so a further effect needs more evidence, and may not sit on a variant that
 the earlier effects' variants all but determine.
+\item \strong{In a wide window}, a small panel's correlations between distant variants are mostly chance. If the z-scores far
+from the strongest signal clearly follow only a share of them, only that share of any effect is subtracted there,
+and distant signals are spared its noise. Distance is that in the variants' order, so give them by position: this
+is the one step that another order turns off. \code{\link[=mvsusie_rss]{mvsusie_rss()}} and \code{\link[=susie_ancestries]{susie_ancestries()}} do not take it.
 \item \strong{Unequal sample sizes} add \eqn{D}, whose diagonal is \eqn{\max(n) / n_j - 1}{max(n) / n_j - 1}. Whether two
 variants lack the same people, as when whole cohorts did not impute them, is estimated. A missing z-score has an
 infinite \eqn{D_j}, so it is imputed.
@@ -48,8 +52,8 @@ The noise is only estimated, so a fit that allows for any keeps a margin: a 95\%
 stays pure, and never splits variants that tie. Such a fit has \code{set_rule = "margin"}, which \code{\link[=susie_get_cs]{susie_get_cs()}} follows.
 
 \code{vignette("susie")} measures coverage and power under each kind of noise. The price of coverage is power: beside a
-signal with z = 40, a panel of 500 hides a second one below about z = 9. A background on top of a small panel is the
-hardest case, since each can pass for the other.
+signal with z = 40, a panel of 500 hides a second one nearby below about z = 9. A background on top of a small panel
+is the hardest case, since each can pass for the other.
 }
 
 \references{
