@@ -1,21 +1,30 @@
 # Times traitwise beside the established tools, each in a fresh process, and prints the table of vignettes/speed.Rmd.
 # Usage: Rscript bench/peers.R [PATTERN] [SEED]. `PEER_RSCRIPT` may name another R that has the established packages.
+# `PEER_SUSIER2` names a library with susieR 0.16, and `PEER_PYTHON` a Python with viprs.
 # plink2, bgzip and tabix must be on the PATH. A tool that is not installed leaves its row out.
 
 arguments <- commandArgs(TRUE)
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
+here <- dirname(script)
 workloads <- list()
 
 # `data` is not timed. `ours` and `theirs` see its elements, and `answer` also sees their `result`.
 workload <- function(label, peer, data, ours, theirs = ours, answer) {
   workloads[[label]] <<- as.list(match.call())[-1]
 }
-source(file.path(dirname(script), "simulate.R"))
-source(file.path(dirname(script), "workloads.R"))
+source(file.path(here, "simulate.R"))
+source(file.path(here, "workloads.R"))
 
+attach_tool <- function(tool) {
+  switch(tool, plink2 = , tabix = , viprs = NULL,
+         `susieR 0.16` = library("susieR", lib.loc = c(Sys.getenv("PEER_SUSIER2"), .libPaths())),
+         library(tool, character.only = TRUE))
+}
+
+# A program that times its own work gives its result the attribute `seconds`.
 measure <- function(workload, side, seed) {
-  package <- if (side == "ours") "traitwise" else workload$peer
-  if (package != "plink2") library(package, character.only = TRUE)
+  attach_tool(if (side == "ours") "traitwise" else workload$peer)
+  grDevices::pdf(NULL)
   call <- if (side == "ours" || is.null(workload$theirs)) workload$ours else workload$theirs
   set.seed(seed)
   data <- list2env(eval(workload$data))
@@ -24,7 +33,7 @@ measure <- function(workload, side, seed) {
   while (length(seconds) < 25 && sum(seconds) < 3) {
     start <- Sys.time()
     data$result <- eval(call, data)
-    seconds <- c(seconds, as.numeric(Sys.time() - start, units = "secs"))
+    seconds <- c(seconds, c(attr(data$result, "seconds"), as.numeric(Sys.time() - start, units = "secs"))[1])
   }
   list(seconds = stats::median(seconds), answer = eval(workload$answer, data))
 }

@@ -13,6 +13,18 @@ workload("hyprcoloc, 3,000 x 15", "hyprcoloc", region(3000, rep(c(400, 1500, 260
          answer = clustered(result))
 workload("hyprcoloc, 800 x 60, 48 without a signal", "hyprcoloc", region(800, c(rep(c(150, 600), 6), rep(NA, 48))),
          hyprcoloc(beta, se), answer = clustered(result))
+workload("hyprcoloc, 1,000 x 600", "hyprcoloc", region(1000, rep(c(200, 500, 800), 200)), hyprcoloc(beta, se),
+         answer = clustered(result))
+overlapping_studies <- function(variants, causal, overlap = 0.2) {
+  shared <- sqrt(overlap) * c(chain_z_scores(variants, NA))
+  own <- region(variants, causal)
+  list(beta = sqrt(1 - overlap) * own$beta + shared / 100, se = own$se, ld = stats::toeplitz(0.9^(1:variants - 1)),
+       errors = overlap + diag(1 - overlap, length(causal)))
+}
+workload("hyprcoloc, 900 x 8, correlated traits and LD", "hyprcoloc", overlapping_studies(900, rep(c(250, 700), 4)),
+         hyprcoloc(beta, se, trait.cor = errors, ld.matrix = ld), answer = clustered(result))
+workload("sensitivity.plot, 1,500 x 9; sum of similarities", "hyprcoloc", region(1500, rep(c(300, 700, 1200), 3)),
+         sensitivity.plot(beta, se, similarity.matrix = TRUE), answer = sum(result[[2]]))
 
 genes_beside_gwas <- function(loci, genes, size) {
   variants <- variant_table(loci * size)
@@ -27,10 +39,13 @@ genes_beside_gwas <- function(loci, genes, size) {
   list(gwas = gwas, path = paste0(path, ".gz"), header = names(table),
        loci = data.frame(chromosome = "1", start = ends - 3000L * (size - 1L), end = ends))
 }
+tabix_rows <- function(start, end, path, header) {
+  data.table::fread(cmd = sprintf("tabix %s 1:%d-%d", path, start, end), col.names = header)
+}
 coloc_loop <- function(gwas, path, header, loci) {
   dataset <- function(x) list(beta = x$beta, varbeta = x$standard_error^2, snp = x$rsid, type = "quant", sdY = 1)
   unlist(Map(loci$start, loci$end, f = function(start, end) {
-    rows <- data.table::fread(cmd = sprintf("tabix %s 1:%d-%d", path, start, end), col.names = header)
+    rows <- tabix_rows(start, end, path, header)
     own <- dataset(gwas[gwas$base_pair_location >= start & gwas$base_pair_location <= end, ])
     vapply(split(rows, rows$trait), function(gene) coloc::coloc.abf(own, dataset(gene))$summary[["PP.H4.abf"]], 0)
   }))
@@ -51,6 +66,25 @@ workload("susie_rss, 800 variants", "susieR", locus(1500, 800), susie_rss(z, R, 
          answer = round(susie_get_objective(result), 1))
 workload("susie_rss, 4,000 variants", "susieR", locus(1000, 4000), susie_rss(z, R, n),
          answer = round(susie_get_objective(result), 1))
+workload("susie_z, 1,000 variants, beside susie_rss with n; sets", "susieR", locus(800, 1000), susie_z(z, R),
+         susie_rss(z, R, n), length(result$sets$cs))
+
+# The z-scores follow the study's LD, and `R` is that of other people from the same population.
+locus_with_panel <- function(panel, variants, study = 4000) {
+  X <- mosaic_genotypes(study + panel, variants) + 0
+  own <- scale(X[seq_len(study), ]) / sqrt(study - 1)
+  causal <- variants * 1:3 / 4
+  list(z = drop(crossprod(own, own[, causal] %*% c(30, -15, 13) + rnorm(study))), R = cor(X[-seq_len(study), ]),
+       n = 2e5, causal = causal)
+}
+found_less_false <- function(sets, causal) {
+  sum(causal %in% unlist(sets)) - sum(!vapply(sets, function(set) any(set %in% causal), NA))
+}
+workload("susie_rss, 2,400 variants, LD from 500 others; effects found less false sets", "susieR 0.16",
+         locus_with_panel(500, 2400), susie_rss(z, R, n), susie_rss(z, R, n, R_finite = 500, R_mismatch = "eb"),
+         found_less_false(result$sets$cs, causal))
+workload("kriging_rss, 1,600 variants; mean squared difference", "susieR", locus_with_panel(700, 1600),
+         kriging_rss(z, R, n), answer = mean(result$conditional_dist$z_std_diff^2))
 workload("mvsusie_rss, 1,200 variants x 10 traits; sets", "mvsusieR", locus(1000, 1200, 10),
          mvsusie_rss(z, R, n, prior_variance = create_mixture_prior(R = 10), residual_variance = diag(10)),
          answer = length(result$sets$cs))
@@ -61,6 +95,8 @@ three_groups <- function(rows, features) {
 clusters <- function(result) sum(result$p_norm[, 1] < fwer_cutoff(result, 0.001)) + 1
 workload("shc, 300 x 60, every node; clusters", "sigclust2", three_groups(300, 60), shc(x), answer = clusters(result))
 workload("shc, 90 x 3,000, FWER", "sigclust2", three_groups(90, 3000), shc(x, alpha = 0.05), answer = clusters(result))
+workload("shc, 120 x 400, Manhattan", "sigclust2", three_groups(120, 400),
+         shc(x, metric = "manhattan", linkage = "average"), answer = clusters(result))
 
 # Effects in all conditions, in half of them, or in none.
 tissues <- function(tests, conditions) {
@@ -74,6 +110,16 @@ mash_steps <- function(z) {
 }
 workload("mash, 3,000 tests x 12, with covariances; log likelihood", "mashr", tissues(3000, 12), mash_steps(z),
          answer = round(result$loglik))
+unequal_errors <- function(tests, conditions) {
+  se <- matrix(runif(tests * conditions, 0.5, 2), tests)
+  list(beta = tissues(tests, conditions)$z * se, se = se)
+}
+mash_canonical <- function(beta, se) {
+  data <- mash_set_data(beta, se, V = diag(ncol(beta)))
+  mash(data, cov_canonical(data), verbose = FALSE)
+}
+workload("mash, 4,000 x 20, unequal errors", "mashr", unequal_errors(4000, 20), mash_canonical(beta, se),
+         answer = round(result$loglik))
 
 factors <- function(rows, columns, count) {
   sparse <- noise(columns, count) * (runif(columns * count) < 0.5)
@@ -85,6 +131,9 @@ sparse_factors <- function(rows, columns) {
 }
 workload("flash, 1,500 x 400, 6 factors, backfit; ELBO", "flashier", factors(1500, 400, 6),
          flash(Y, backfit = TRUE, verbose = 0), answer = round(result$elbo))
+workload("flash, 800 x 350, 4 factors, a quarter missing", "flashier",
+         list(Y = replace(factors(800, 350, 4)$Y, sample(800 * 350, 7e4), NA)), flash(Y, backfit = TRUE, verbose = 0),
+         answer = round(result$elbo))
 workload("flash, sparse, 10,000 x 4,000", "flashier", sparse_factors(10000, 4000),
          flash(Y, greedy_Kmax = 3, verbose = 0), answer = round(result$elbo))
 workload("ebnm, 100,000 observations; log likelihood", "ebnm", list(x = rnorm(1e5, 0, 1 + 2 * (runif(1e5) < 0.2))),
@@ -105,7 +154,7 @@ polygenic_trait <- function(blocks, size = 400, n = 2e5, h2 = 0.03) {
     fitted <- R %*% matrix(weights, size)
     round(sum(effects * fitted)^2 / sum(weights * fitted) / h2, 3)
   }
-  list(table = table, ld = ld, h2 = h2, predicted = predicted)
+  list(table = table, ld = ld, block = R, h2 = h2, predicted = predicted)
 }
 ldpred2_auto <- function(table, ld, h2) {
   options(bigstatsr.check.parallel.blas = FALSE)
@@ -116,6 +165,17 @@ ldpred2_auto <- function(table, ld, h2) {
 }
 workload("viprs, 40,000 variants, beside LDpred2-auto with 4 chains; share of heritability predicted", "bigsnpr",
          polygenic_trait(100), viprs(table, ld)$effect, ldpred2_auto(table, ld, h2), predicted(result))
+python_viprs <- function(table, block) {
+  dir.create(folder <- tempfile())
+  writeBin(c(block), file.path(folder, "block"))
+  names(table) <- c("SNP", "CHR", "POS", "A1", "A2", "BETA", "SE", "N")
+  data.table::fwrite(table, file.path(folder, "sumstats.tsv"), sep = "\t")
+  stopifnot(system2(Sys.getenv("PEER_PYTHON", "python3"), shQuote(c(file.path(here, "fit_viprs.py"), folder))) == 0)
+  found <- readBin(file.path(folder, "result"), "double", nrow(table) + 1)
+  structure(found[-1], seconds = found[1])
+}
+workload("viprs, 80,000 variants, beside the Python package's fit alone", "viprs", polygenic_trait(200, h2 = 0.06),
+         viprs(table, ld)$effect, python_viprs(table, block), predicted(result))
 
 gwas_file <- function(size) {
   table <- data.frame(variant_table(size), beta = round(rnorm(size, 0, 0.02), 5), standard_error = 0.0123)
@@ -129,6 +189,10 @@ bigsnpr_match <- function(path, reference) {
 }
 workload("read_sumstats and harmonize, 600,000 rows; rows kept", "bigsnpr", gwas_file(6e5),
          harmonize(read_sumstats(path), reference), bigsnpr_match(path, reference), nrow(result))
+workload("read_sumstats, eight regions of an indexed file", "tabix", genes_beside_gwas(40, 25, 1200L),
+         read_sumstats(path, region = loci[5 * 1:8, ]),
+         data.table::rbindlist(Map(tabix_rows, loci$start[5 * 1:8], loci$end[5 * 1:8], path, list(header))),
+         nrow(result))
 
 # 500 variants, repeated.
 panel_files <- function(people, variants) {
@@ -138,7 +202,13 @@ panel_files <- function(people, variants) {
   list(prefix = prefix, weights = table)
 }
 plink2 <- function(prefix, ...) {
-  stopifnot(system2("plink2", c("--bfile", prefix, ..., "--threads 2 --memory 4000 --out", prefix), FALSE) == 0)
+  input <- if (file.exists(paste0(prefix, ".pgen"))) "--pfile" else "--bfile"
+  stopifnot(system2("plink2", c(input, prefix, ..., "--threads 2 --memory 4000 --out", prefix), FALSE) == 0)
+}
+pgen_files <- function(people, variants) {
+  files <- panel_files(people, variants)
+  plink2(files$prefix, "--make-pgen")
+  files
 }
 plink2_ld <- function(prefix, size) {
   plink2(prefix, "--r-unphased square bin ref-based")
@@ -150,5 +220,14 @@ plink2_scores <- function(prefix) {
 }
 workload("ld_matrix, 4,000 variants x 10,000 people; sum of r squared", "plink2", panel_files(10000, 4000),
          as.matrix(ld_matrix(read_plink(prefix))), plink2_ld(prefix, 4000), round(sum(result^2)))
+workload("ld_matrix, .pgen, 2,500 x 80,000", "plink2", pgen_files(80000, 2500),
+         as.matrix(ld_matrix(read_genotypes(paste0(prefix, ".pgen")))), plink2_ld(prefix, 2500), round(sum(result^2)))
+bigsnpr_window <- function(prefix, positions, kb) {
+  options(bigstatsr.check.parallel.blas = FALSE)
+  bigsnpr::bed_cor(bigsnpr::bed(paste0(prefix, ".bed")), size = kb, infos.pos = positions, ncores = 2)
+}
+workload("ld_matrix, 500 kb windows, 5,000 x 12,000", "bigsnpr", panel_files(12000, 5000),
+         ld_matrix(read_plink(prefix), window_kb = 500), bigsnpr_window(prefix, weights$base_pair_location, 500),
+         round(sum(as.matrix(result)^2)))
 workload("polygenic_score, 50,000 variants x 20,000 people; the scores' sd", "plink2", panel_files(20000, 50000),
          polygenic_score(read_plink(prefix), weights), plink2_scores(prefix), sd(result))
