@@ -165,17 +165,17 @@ ldpred2_auto <- function(table, ld, h2) {
 }
 workload("viprs, 40,000 variants, beside LDpred2-auto with 4 chains; share of heritability predicted", "bigsnpr",
          polygenic_trait(100), viprs(table, ld)$effect, ldpred2_auto(table, ld, h2), predicted(result))
-python_viprs <- function(table, block) {
+python_viprs <- function(table, block, program) {
   dir.create(folder <- tempfile())
   writeBin(c(block), file.path(folder, "block"))
   names(table) <- c("SNP", "CHR", "POS", "A1", "A2", "BETA", "SE", "N")
   data.table::fwrite(table, file.path(folder, "sumstats.tsv"), sep = "\t")
-  stopifnot(system2(Sys.getenv("PEER_PYTHON", "python3"), shQuote(c(file.path(here, "fit_viprs.py"), folder))) == 0)
+  stopifnot(system2(Sys.getenv("PEER_PYTHON", "python3"), shQuote(c(program, folder))) == 0)
   found <- readBin(file.path(folder, "result"), "double", nrow(table) + 1)
   structure(found[-1], seconds = found[1])
 }
 workload("viprs, 80,000 variants, beside the Python package's fit alone", "viprs", polygenic_trait(200, h2 = 0.06),
-         viprs(table, ld)$effect, python_viprs(table, block), predicted(result))
+         viprs(table, ld)$effect, python_viprs(table, block, file.path(here, "fit_viprs.py")), predicted(result))
 
 gwas_file <- function(size) {
   table <- data.frame(variant_table(size), beta = round(rnorm(size, 0, 0.02), 5), standard_error = 0.0123)
