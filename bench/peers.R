@@ -12,10 +12,13 @@ workloads <- list()
 workload <- function(label, peer, data, ours, theirs = ours, answer) {
   workloads[[label]] <<- as.list(match.call())[-1]
 }
+source(file.path(here, "..", "inst", "simulation", "susie.R"))
 source(file.path(here, "simulate.R"))
 source(file.path(here, "workloads.R"))
 
 attach_tool <- function(tool) {
+  # bigsnpr would refuse to use two cores beside a threaded BLAS.
+  options(bigstatsr.check.parallel.blas = FALSE)
   switch(tool, plink2 = , tabix = , viprs = NULL,
          `susieR 0.16` = library("susieR", lib.loc = c(Sys.getenv("PEER_SUSIER2"), .libPaths())),
          library(tool, character.only = TRUE))

@@ -72,17 +72,14 @@ workload("susie_z, 1,000 variants, beside susie_rss with n; sets", "susieR", loc
 # The z-scores follow the study's LD, and `R` is that of other people from the same population.
 locus_with_panel <- function(panel, variants, study = 4000) {
   X <- mosaic_genotypes(study + panel, variants) + 0
-  own <- scale(X[seq_len(study), ]) / sqrt(study - 1)
+  own <- susie_unit_columns(X[seq_len(study), ])
   causal <- variants * 1:3 / 4
   list(z = drop(crossprod(own, own[, causal] %*% c(30, -15, 13) + rnorm(study))), R = cor(X[-seq_len(study), ]),
        n = 2e5, causal = causal)
 }
-found_less_false <- function(sets, causal) {
-  sum(causal %in% unlist(sets)) - sum(!vapply(sets, function(set) any(set %in% causal), NA))
-}
 workload("susie_rss, 2,400 variants, LD from 500 others; effects found less false sets", "susieR 0.16",
          locus_with_panel(500, 2400), susie_rss(z, R, n), susie_rss(z, R, n, R_finite = 500, R_mismatch = "eb"),
-         found_less_false(result$sets$cs, causal))
+         with(as.list(susie_score(result, causal)), found - false))
 workload("kriging_rss, 1,600 variants; mean squared difference", "susieR", locus_with_panel(700, 1600),
          kriging_rss(z, R, n), answer = mean(result$conditional_dist$z_std_diff^2))
 workload("mvsusie_rss, 1,200 variants x 10 traits; sets", "mvsusieR", locus(1000, 1200, 10),
@@ -141,15 +138,17 @@ workload("ebnm, 100,000 observations; log likelihood", "ebnm", list(x = rnorm(1e
 
 # One block of LD, repeated. Each side's LD is loaded before it is timed.
 polygenic_trait <- function(blocks, size = 400, n = 2e5, h2 = 0.03) {
-  X <- scale(mosaic_genotypes(2000, size)) / sqrt(1999)
+  X <- susie_unit_columns(mosaic_genotypes(2000, size))
   R <- crossprod(X)
   effects <- noise(size, blocks) * (runif(size * blocks) < 0.02)
   effects <- effects * sqrt(h2 / sum(effects * R %*% effects))
   beta <- R %*% effects + crossprod(X, noise(2000, blocks)) / sqrt(n)
   table <- data.frame(variant_table(size * blocks), beta = c(beta), standard_error = 1 / sqrt(n), n = n)
-  ld <- if (exists("as_ld")) as_ld(rep(list(R), blocks), table[1:5])
-  if (is.null(ld)) ld <- bigsparser::as_SFBM(methods::as(Matrix::bdiag(rep(list(R), blocks)), "generalMatrix"),
-                                             compact = TRUE)
+  ld <- if (exists("as_ld")) {
+    as_ld(rep(list(R), blocks), table[1:5])
+  } else if (exists("snp_ldpred2_auto")) {
+    bigsparser::as_SFBM(methods::as(Matrix::bdiag(rep(list(R), blocks)), "generalMatrix"), compact = TRUE)
+  }
   predicted <- function(weights) {
     fitted <- R %*% matrix(weights, size)
     round(sum(effects * fitted)^2 / sum(weights * fitted) / h2, 3)
@@ -157,7 +156,6 @@ polygenic_trait <- function(blocks, size = 400, n = 2e5, h2 = 0.03) {
   list(table = table, ld = ld, block = R, h2 = h2, predicted = predicted)
 }
 ldpred2_auto <- function(table, ld, h2) {
-  options(bigstatsr.check.parallel.blas = FALSE)
   effects <- data.frame(beta = table$beta, beta_se = table$standard_error, n_eff = table$n)
   chains <- bigsnpr::snp_ldpred2_auto(ld, effects, h2, vec_p_init = 10^(-4:-1), allow_jump_sign = FALSE,
                                       shrink_corr = 0.95, use_MLE = FALSE, ncores = 2)
@@ -223,7 +221,6 @@ workload("ld_matrix, 4,000 variants x 10,000 people; sum of r squared", "plink2"
 workload("ld_matrix, .pgen, 2,500 x 80,000", "plink2", pgen_files(80000, 2500),
          as.matrix(ld_matrix(read_genotypes(paste0(prefix, ".pgen")))), plink2_ld(prefix, 2500), round(sum(result^2)))
 bigsnpr_window <- function(prefix, positions, kb) {
-  options(bigstatsr.check.parallel.blas = FALSE)
   bigsnpr::bed_cor(bigsnpr::bed(paste0(prefix, ".bed")), size = kb, infos.pos = positions, ncores = 2)
 }
 workload("ld_matrix, 500 kb windows, 5,000 x 12,000", "bigsnpr", panel_files(12000, 5000),
