@@ -13,7 +13,7 @@ pub enum Kind {
     Texts,
 }
 
-/// Each distinct text is held once, so that its reader need convert it only once.
+/// A text that recurs is held once, so that its reader need convert it only once.
 #[derive(Default)]
 pub struct Texts {
     bytes: Vec<u8>,
@@ -41,16 +41,6 @@ pub enum Column {
         others: Vec<(usize, Vec<u8>)>,
     },
     Texts(Texts),
-}
-
-pub struct Builder<'a> {
-    dialect: &'a Dialect,
-    column: Column,
-    codes: HashMap<Key<'a>, u32>,
-    /// The length of the longest mark for a missing value, which most numbers exceed.
-    longest_mark: usize,
-    /// Sorted tables repeat most fields from row to row.
-    last: Option<&'a [u8]>,
 }
 
 /// Quicker than a call of `memcmp` on short texts: it compares the two ends, which then cover all.
@@ -87,48 +77,56 @@ impl Hash for Key<'_> {
     }
 }
 
-impl<'a> Builder<'a> {
-    pub fn new(kind: Kind, dialect: &'a Dialect) -> Self {
-        let column = match kind {
-            Kind::Numbers => Column::Numbers { values: Vec::new(), others: Vec::new() },
-            Kind::Texts => Column::Texts(Texts::default()),
-        };
+impl Column {
+    pub(super) fn new<'a>(kind: Kind, fields: impl Iterator<Item = &'a [u8]>, dialect: &Dialect) -> Self {
+        // Most numbers are longer than any mark.
         let longest_mark = dialect.missing.iter().map(Vec::len).max().unwrap_or(0);
-        Self { dialect, column, codes: HashMap::default(), longest_mark, last: None }
-    }
-
-    #[inline]
-    pub fn push(&mut self, field: &'a [u8]) {
-        let repeats = self.last.is_some_and(|last| same(last, field));
         let is_missing =
-            || field.len() <= self.longest_mark && self.dialect.missing.iter().any(|mark| same(mark, field));
-        self.last = Some(field);
-        match &mut self.column {
-            Column::Numbers { values, .. } if repeats => values.push(values[values.len() - 1]),
-            Column::Numbers { values, .. } if is_missing() => values.push(f64::NAN),
-            Column::Numbers { values, others } => {
-                let value = decimal(field, self.dialect.decimal_mark);
-                if value.is_none() {
-                    others.push((values.len(), field.to_vec()));
-                    self.last = None;
-                }
-                values.push(value.unwrap_or(f64::NAN));
-            }
-            Column::Texts(texts) if repeats => texts.codes.push(texts.codes[texts.codes.len() - 1]),
-            Column::Texts(texts) => {
-                let code = self.codes.get(&Key(field)).copied().unwrap_or_else(|| {
-                    let code = if is_missing() { NO_TEXT } else { texts.add(field) };
-                    self.codes.insert(Key(field), code);
-                    code
-                });
-                texts.codes.push(code);
-            }
+            |field: &[u8]| field.len() <= longest_mark && dialect.missing.iter().any(|mark| same(mark, field));
+        match kind {
+            Kind::Numbers => numbers(fields, is_missing, dialect.decimal_mark),
+            Kind::Texts => Self::Texts(texts(fields, is_missing)),
         }
     }
+}
 
-    pub fn finish(self) -> Column {
-        self.column
-    }
+fn numbers<'a>(fields: impl Iterator<Item = &'a [u8]>, is_missing: impl Fn(&[u8]) -> bool, mark: u8) -> Column {
+    // Sorted tables repeat most fields from row to row.
+    let (mut others, mut last) = (Vec::new(), (&[][..], f64::NAN));
+    let values = fields.enumerate().map(|(row, field)| {
+        if !same(last.0, field) {
+            let Some(value) = (if is_missing(field) { Some(f64::NAN) } else { decimal(field, mark) }) else {
+                others.push((row, field.to_vec()));
+                return f64::NAN;
+            };
+            last = (field, value);
+        }
+        last.1
+    });
+    Column::Numbers { values: values.collect(), others }
+}
+
+fn texts<'a>(fields: impl Iterator<Item = &'a [u8]>, is_missing: impl Fn(&[u8]) -> bool) -> Texts {
+    /// A column that begins with so many different texts has ids, and is searched no further.
+    const ALL_DISTINCT: usize = 256;
+    let (mut texts, mut codes) = (Texts::default(), HashMap::default());
+    let (mut letters, mut last, mut has_repeats) = ([None; 256], (&[][..], NO_TEXT), false);
+    let mut add = |field| if is_missing(field) { NO_TEXT } else { texts.add(field) };
+    let rows = fields.map(|field| {
+        if let &[letter] = field {
+            return *letters[usize::from(letter)].get_or_insert_with(|| add(field));
+        }
+        if !same(last.0, field) {
+            let known = codes.len();
+            let is_searched = has_repeats || known < ALL_DISTINCT;
+            last =
+                (field, if is_searched { *codes.entry(Key(field)).or_insert_with(|| add(field)) } else { add(field) });
+            has_repeats |= is_searched && codes.len() == known;
+        }
+        last.1
+    });
+    texts.codes = rows.collect();
+    texts
 }
 
 #[inline]

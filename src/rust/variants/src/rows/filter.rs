@@ -2,7 +2,7 @@
 
 use super::Error;
 use super::columns::same;
-use super::lines::{Dialect, Fields};
+use super::lines::{Dialect, shown};
 use crate::fields::{first_id, number, split_id};
 use crate::spellings::chromosome_name;
 use foldhash::{HashMap, HashSet};
@@ -70,7 +70,7 @@ pub struct Sieve<'a> {
     filter: &'a Filter,
     missing: &'a [Vec<u8>],
     /// How many of a line's fields decide.
-    deciding: usize,
+    pub deciding: usize,
     seen: HashMap<&'a [u8], &'a [(i32, i32)]>,
     last: (&'a [u8], &'a [(i32, i32)]),
     last_position: (&'a [u8], Option<i32>),
@@ -90,35 +90,35 @@ impl<'a> Sieve<'a> {
         }
     }
 
-    #[inline]
-    pub fn keeps(&mut self, line: &mut Fields<'a>) -> Result<bool, Error> {
-        let fields = line.up_to(self.deciding)?;
+    /// `text_in` gives each deciding field of the `line`.
+    #[inline(always)]
+    pub fn keeps(&mut self, line: &[u8], text_in: impl Fn(usize) -> &'a [u8]) -> Result<bool, Error> {
         let Filter { traits, spans, .. } = self.filter;
-        let has_trait = || traits.as_ref().is_none_or(|(field, traits)| traits.contains(fields[*field]));
+        let has_trait = || traits.as_ref().is_none_or(|(field, traits)| traits.contains(text_in(*field)));
         let anywhere = spans.is_none();
         let [chromosome, position] = self.filter.site;
         let placed = match (chromosome, position) {
-            (Site::Id(field), _) | (_, Site::Id(field)) => first_id(fields[field]).and_then(split_id),
+            (Site::Id(field), _) | (_, Site::Id(field)) => first_id(text_in(field)).and_then(split_id),
             _ => None,
         };
         let position = match position {
             Site::Id(_) => placed.as_ref().map(|id| id.position),
-            Site::Field(field) if same(fields[field], self.last_position.0) => self.last_position.1,
-            Site::Field(field) => match whole_number(fields[field]) {
-                None if number(fields[field]).is_some_and(f64::is_nan)
-                    || self.missing.iter().any(|mark| mark == fields[field]) =>
+            Site::Field(field) if same(text_in(field), self.last_position.0) => self.last_position.1,
+            Site::Field(field) => match whole_number(text_in(field)) {
+                None if number(text_in(field)).is_some_and(f64::is_nan)
+                    || self.missing.iter().any(|mark| mark == text_in(field)) =>
                 {
                     None
                 }
-                None => return Err(Error::Position(line.shown())),
+                None => return Err(Error::Position(shown(line))),
                 position => {
-                    self.last_position = (fields[field], position);
+                    self.last_position = (text_in(field), position);
                     position
                 }
             },
         };
         let chromosome = match chromosome {
-            Site::Field(field) => Some(fields[field]),
+            Site::Field(field) => Some(text_in(field)),
             Site::Id(_) => placed.map(|id| id.chromosome),
         };
         let (Some(chromosome), Some(position)) = (chromosome, position) else { return Ok(anywhere && has_trait()) };

@@ -23,6 +23,14 @@ pub struct Dialect {
     pub missing: Vec<Vec<u8>>,
 }
 
+impl Dialect {
+    /// Spreadsheets write an empty row as a line of separators.
+    #[inline]
+    pub(super) fn is_empty_row(&self, line: &[u8]) -> bool {
+        line.iter().all(|&byte| byte == self.separator || byte <= b' ')
+    }
+}
+
 pub struct Head {
     /// Whole lines.
     pub text: Vec<u8>,
@@ -101,15 +109,13 @@ impl<'a> Fields<'a> {
         Self { separator: dialect.separator, wanted: dialect.fields, line: &[], rest: None, found: Vec::new() }
     }
 
-    /// False for an empty row, which spreadsheets write as a line of separators.
-    pub fn begin(&mut self, line: &'a [u8]) -> bool {
+    pub fn begin(&mut self, line: &'a [u8]) {
         self.line = line.strip_suffix(b"\r").unwrap_or(line);
         if self.separator == b' ' {
             self.line = self.line.trim_ascii();
         }
         self.rest = Some(self.line);
         self.found.clear();
-        line.iter().any(|&byte| byte != self.separator && byte > b' ')
     }
 
     pub fn found(&self) -> &[&'a [u8]] {
@@ -119,9 +125,6 @@ impl<'a> Fields<'a> {
     /// The first `count` fields. If those should be all, it is checked that they are.
     #[inline]
     pub fn up_to(&mut self, count: usize) -> Result<&[&'a [u8]], Error> {
-        if self.found.len() < count && self.separator != b' ' {
-            self.split_plain(count);
-        }
         while self.found.len() < count {
             let Some(field) = self.next() else { return Err(self.miscounted()) };
             self.found.push(field);
@@ -130,30 +133,6 @@ impl<'a> Fields<'a> {
             return Err(self.miscounted());
         }
         Ok(&self.found)
-    }
-
-    /// Takes the fields that end at a separator, up to `count` or to the first word with a space, a quote or the like.
-    /// Testing each word once for all its separators spares a branch on each field's length.
-    #[inline(always)]
-    fn split_plain(&mut self, count: usize) {
-        let Some(rest) = self.rest else { return };
-        let mut start = 0;
-        'words: for (index, &word) in rest.as_chunks::<8>().0.iter().enumerate() {
-            let word = u64::from_le_bytes(word);
-            let mut separators = bytes_below(word ^ (ONES * u64::from(self.separator)), 1);
-            if bytes_below(word, b'"' + 1) & !separators != 0 {
-                break;
-            }
-            while separators != 0 {
-                let end = 8 * index + separators.trailing_zeros() as usize / 8;
-                self.found.push(&rest[start..end]);
-                (start, separators) = (end + 1, separators & (separators - 1));
-                if self.found.len() == count {
-                    break 'words;
-                }
-            }
-        }
-        self.rest = Some(&rest[start..]);
     }
 
     #[inline(always)]
@@ -168,42 +147,46 @@ impl<'a> Fields<'a> {
     }
 
     fn next_padded(&mut self, rest: &'a [u8]) -> &'a [u8] {
-        let rest = &rest[rest.iter().take_while(|&&byte| byte == b' ').count()..];
-        let closes = |&at: &usize| rest[at] == b'"' && rest.get(at + 1).is_none_or(|&next| next == self.separator);
-        let quote = if rest.starts_with(b"\"") { (1..rest.len()).find(closes) } else { None };
-        let end = quote.map_or_else(|| find_near(self.separator, rest), |quote| quote + 1);
+        let spaces = |text: &[u8]| text.iter().take_while(|&&byte| byte == b' ').count();
+        let rest = &rest[spaces(rest)..];
+        let (mut end, mut field) = (find_near(self.separator, rest), None);
+        if rest.starts_with(b"\"") {
+            let end_after = |quote: usize| {
+                let end = quote + 1 + if self.separator == b' ' { 0 } else { spaces(&rest[quote + 1..]) };
+                rest.get(end).is_none_or(|&next| next == self.separator).then_some((end, Some(&rest[1..quote])))
+            };
+            // Quotes within come in pairs, whether they are doubled or escaped, but for a stray one as in 5\" pipe.
+            let quotes = || (1..rest.len()).filter(|&at| rest[at] == b'"');
+            let closed = quotes().step_by(2).find_map(end_after).or_else(|| quotes().find_map(end_after));
+            (end, field) = closed.unwrap_or((end, field));
+        }
         self.rest = rest.get(end + 1..);
-        quote.map_or_else(|| rest[..end].trim_ascii_end(), |quote| &rest[1..quote])
+        field.unwrap_or_else(|| rest[..end].trim_ascii_end())
     }
 
     #[cold]
     fn miscounted(&mut self) -> Error {
         let found = self.found.len() + std::iter::from_fn(|| self.next()).count();
-        Error::Fields { line: self.shown(), wanted: self.wanted, found }
-    }
-
-    #[cold]
-    pub fn shown(&self) -> String {
-        let more = if self.line.len() > SHOWN { "..." } else { "" };
-        format!("{}{more}", String::from_utf8_lossy(&self.line[..self.line.len().min(SHOWN)]))
+        Error::Fields { line: shown(self.line), wanted: self.wanted, found }
     }
 }
 
-/// A 1 in each byte.
-const ONES: u64 = u64::MAX / 255;
-
-/// The top bit of each byte of `word` that is below `limit`, which is at most 128.
-#[inline(always)]
-fn bytes_below(word: u64, limit: u8) -> u64 {
-    !(((word & (ONES * 0x7f)) + ONES * u64::from(0x80 - limit)) | word) & (ONES << 7)
+/// A line, for a message.
+#[cold]
+pub fn shown(line: &[u8]) -> String {
+    let more = if line.len() > SHOWN { "..." } else { "" };
+    format!("{}{more}", String::from_utf8_lossy(line[..line.len().min(SHOWN)].trim_ascii_end()))
 }
 
 /// Where `byte` first is, or the length. Fields are too short to repay a call of `memchr`, so this tests a word at once.
 #[inline(always)]
 fn find_near(byte: u8, text: &[u8]) -> usize {
+    /// A 1 in each byte.
+    const ONES: u64 = u64::MAX / 255;
     let (words, tail) = text.as_chunks::<8>();
     for (index, &word) in words.iter().enumerate() {
-        let zeros = bytes_below(u64::from_le_bytes(word) ^ (ONES * u64::from(byte)), 1);
+        let word = u64::from_le_bytes(word) ^ (ONES * u64::from(byte));
+        let zeros = word.wrapping_sub(ONES) & !word & (ONES << 7);
         if zeros != 0 {
             return 8 * index + zeros.trailing_zeros() as usize / 8;
         }

@@ -5,6 +5,7 @@
 mod ahead;
 mod columns;
 mod filter;
+mod grid;
 mod lines;
 #[cfg(test)]
 mod tests;
@@ -14,9 +15,9 @@ pub use columns::{Column, Kind, NO_TEXT, Texts};
 pub use filter::{Filter, Region, Site};
 pub use lines::{Dialect, Head, head};
 
-use columns::Builder;
 use compressed::index::{self, Index};
 use filter::Sieve;
+use grid::Grid;
 use lines::{Fields, Joiner};
 use numeric::{Halt, Progress, memory, parallel};
 use std::path::Path;
@@ -145,25 +146,50 @@ fn sift(text: &[u8], request: &Request) -> Result<Piece, Error> {
     if memchr::memchr(0, text).is_some() {
         return Err(Error::NotText);
     }
+    let sieve = Sieve::new(&request.filter, &request.dialect);
+    match Grid::new(text, &request.dialect) {
+        Some(grid) => sift_grid(&grid, sieve, request),
+        None => sift_lines(text, sieve, request),
+    }
+}
+
+fn sift_grid<'a>(grid: &Grid<'a>, mut sieve: Sieve<'a>, request: &Request) -> Result<Piece, Error> {
+    let mut kept = Vec::with_capacity(grid.rows());
+    for row in 0..grid.rows() {
+        let line = grid.line(row);
+        if !request.dialect.is_empty_row(line) && sieve.keeps(line, |field| grid.field(row, field))? {
+            kept.push(row);
+        }
+    }
+    let column = |&(field, kind)| Column::new(kind, kept.iter().map(|&row| grid.field(row, field)), &request.dialect);
+    Ok(Piece {
+        rows: kept.len(),
+        columns: request.columns.iter().map(column).collect(),
+        chromosomes: sieve.chromosomes(),
+    })
+}
+
+fn sift_lines<'a>(text: &'a [u8], mut sieve: Sieve<'a>, request: &Request) -> Result<Piece, Error> {
     let dialect = &request.dialect;
-    let mut builders: Vec<_> = request.columns.iter().map(|&(_, kind)| Builder::new(kind, dialect)).collect();
-    let (mut sieve, mut fields, mut rows) = (Sieve::new(&request.filter, dialect), Fields::new(dialect), 0);
-    let mut start = 0;
+    let (mut fields, mut kept, mut start) = (Fields::new(dialect), Vec::new(), 0);
     for end in memchr::memchr_iter(dialect.line_end, text) {
         let line = &text[std::mem::replace(&mut start, end + 1)..end];
-        if !fields.begin(line) {
+        if dialect.is_empty_row(line) {
             continue;
         }
-        let keeps = sieve.keeps(&mut fields)?;
+        fields.begin(line);
+        let deciding = fields.up_to(sieve.deciding)?;
+        let keeps = sieve.keeps(line, |field| deciding[field])?;
         // The last line tells if the file was cut.
         if keeps || start == text.len() {
             fields.up_to(dialect.fields)?;
         }
         if keeps {
-            let all = fields.found();
-            builders.iter_mut().zip(&request.columns).for_each(|(builder, &(field, _))| builder.push(all[field]));
-            rows += 1;
+            kept.extend(request.columns.iter().map(|&(field, _)| fields.found()[field]));
         }
     }
-    Ok(Piece { rows, columns: builders.into_iter().map(Builder::finish).collect(), chromosomes: sieve.chromosomes() })
+    let rows = || kept.chunks_exact(request.columns.len());
+    let column = |(place, &(_, kind))| Column::new(kind, rows().map(|row| row[place]), dialect);
+    let columns = request.columns.iter().enumerate().map(column).collect();
+    Ok(Piece { rows: rows().len(), columns, chromosomes: sieve.chromosomes() })
 }

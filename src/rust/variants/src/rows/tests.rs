@@ -31,20 +31,48 @@ proptest! {
     fn the_rows_kept_are_those_that_a_plain_test_keeps(
         rows in prop::collection::vec((1..3, 1..40, 0..3, -9.0..9.0), 0..40),
         spans in prop::collection::vec((1..40, 0..9), 0..5),
-        separator in prop::sample::select(vec!["\t", ",", "  "]),
+        separator in prop::sample::select(vec!["\t", ",", ", ", " ", "  "]),
         ending in prop::sample::select(vec!["\n", "\r\n", "\n\n"]),
-        batch in 1..200usize,
+        (name, quote) in prop::sample::select(vec![("g", ""), ("g, ", "\""), ("g \"\"a\"\", ", "\"")]),
+        batch in 1..900usize,
     ) {
         let lines = rows.iter().map(|(chromosome, position, gene, beta): &(i32, i32, i32, f64)| {
-            [format!("chr0{chromosome}"), position.to_string(), format!("\"g, {gene}\""), beta.to_string()].join(separator)
+            [format!("chr0{chromosome}"), position.to_string(), format!("{quote}{name}{gene}{quote}"), beta.to_string()].join(separator)
         });
         let text = std::iter::once("header".to_string()).chain(lines).collect::<Vec<_>>().join(ending);
         let regions = spans.iter().map(|&(start, width)| Region { chromosome: b"2", start, end: start + width });
-        let filter = everywhere().in_regions(regions.collect()).of_traits(2, [&b"g, 0"[..], b"g, 1"]);
+        let genes = [0, 1].map(|gene| format!("{name}{gene}"));
+        let filter = everywhere().in_regions(regions.collect()).of_traits(2, genes.iter().map(String::as_bytes));
         let inside = |position| spans.iter().any(|&(start, width)| (start..=start + width).contains(&position));
         let expected = rows.iter().filter(|row| row.0 == 2 && inside(row.1) && row.2 < 2);
-        let expected: Vec<_> = expected.map(|row| (format!("g, {}", row.2), row.3)).collect();
+        let expected: Vec<_> = expected.map(|row| (format!("{name}{}", row.2), row.3)).collect();
         prop_assert_eq!(read(text.as_bytes(), batch, &request(separator.as_bytes()[0], filter)).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_grid_has_the_fields_that_its_lines_have(
+        rows in prop::collection::vec(prop::collection::vec("[ab ]{0,3}|[a-z]{70}", 4), 0..30),
+        separator in prop::sample::select(vec!["\t", " "]),
+    ) {
+        let text = String::from_iter(rows.iter().map(|row| row.join(separator) + "\n"));
+        let request = request(separator.as_bytes()[0], everywhere());
+        let grid = Grid::new(text.as_bytes(), &request.dialect);
+        prop_assert!(grid.is_some() || separator == " ");
+        let Some(grid) = grid else { return Ok(()) };
+        let mut fields = Fields::new(&request.dialect);
+        for (row, line) in text.lines().enumerate() {
+            fields.begin(line.as_bytes());
+            prop_assert_eq!(fields.up_to(4).unwrap(), [0, 1, 2, 3].map(|field| grid.field(row, field)));
+        }
+        prop_assert_eq!(grid.rows(), rows.len());
+    }
+
+    #[test]
+    fn texts_come_back_whether_or_not_they_are_searched_for(distinct in 1..600usize, step in 1..4usize) {
+        let names = Vec::from_iter((0..900).map(|row| (row / step % distinct).to_string()));
+        let text = String::from_iter(names.iter().map(|name| format!("\n1,5,{name},0")));
+        let rows = read(text.as_bytes(), PIECE, &request(b',', everywhere())).unwrap();
+        prop_assert_eq!(Vec::from_iter(rows.into_iter().map(|row| row.0)), names);
     }
 
     #[test]
@@ -69,5 +97,6 @@ fn a_line_of_other_fields_is_refused() {
     let refusal = |text: &str| read(text.as_bytes(), 99, &request(b',', everywhere())).unwrap_err().to_string();
     assert!(refusal("h\n1,5,g\n1,5,g,2").contains("has 3"));
     assert!(refusal("h\n1,5,g,2,3\n").contains("has 5"));
+    assert!(refusal("h\n1,5,g\n1,5,g,2,3\n").contains("has 3"));
     assert!(refusal("h\nchr,pos,gene,beta\n").contains("repeated header"));
 }
