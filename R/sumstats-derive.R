@@ -58,9 +58,9 @@ given_p_values <- function(found, number, source) {
     if (!is.null(p)) p[invalid] <- NA
     if (!is.null(strength)) strength[invalid] <- NA
   }
-  if (is.null(strength) && !is.null(p)) strength <- native(rs_strengths(p))
   written <- found$values[["p_value"]]
   if (is.character(written) || is.factor(written)) {
+    strength <- strength %||% native(rs_strengths(p))
     # Below the range of a double, only the text has the size.
     tiny <- which(p < 1e-300)
     if (!is.null(found$values[["neg_log_10_p_value"]])) tiny <- tiny[!is.finite(strength[tiny])]
@@ -69,16 +69,17 @@ given_p_values <- function(found, number, source) {
   list(p = p, strength = strength, invalid = invalid)
 }
 
-# -log10 p, taken from p where it is not known.
+# -log10 p, taken from p where it is not known. NULL without either.
 filled_strength <- function(p) {
   strength <- p[["strength"]]
+  if (is.null(strength)) return(if (!is.null(p[["p"]])) native(rs_strengths(p[["p"]])))
   if (is.null(p[["p"]]) || native(rs_first_non_finite(strength)) == 0) return(strength)
   gaps <- which(!is.finite(strength) & !is.na(p[["p"]]))
   replace(strength, gaps, -log10(p[["p"]][gaps]))
 }
 
 complete_p_values <- function(p, beta, se) {
-  strength <- if (is.null(p[["strength"]])) rep(NA_real_, length(beta)) else filled_strength(p)
+  strength <- filled_strength(p) %||% rep(NA_real_, length(beta))
   if (native(rs_first_non_finite(strength)) > 0) {
     gaps <- which(!is.finite(strength) & is.finite(beta) & se > 0)
     if (length(p$invalid)) gaps <- setdiff(gaps, p$invalid)
@@ -135,7 +136,7 @@ z_rounding_of_p <- function(p) {
 }
 
 standard_error_of_beta <- function(beta, z, p, displaced, source) {
-  if (is.null(z) && is.null(p[["strength"]])) {
+  if (is.null(z %||% p[["p"]] %||% p[["strength"]])) {
     cannot_read(source, "it has effects but no standard error, z-score or p-value",
                 if (length(displaced)) paste0(" (", toString(quoted(displaced)), " went with the column replaced)"),
                 ". Name one, as in `columns = c(standard_error = \"NAME\")`.")

@@ -30,6 +30,21 @@ sumstats_fields <- function(columns, format, chosen, source, absent = FALSE) {
   found
 }
 
+# Whether each of the `columns` of a file's first rows may be taken for a field, or tell something about one.
+needed_columns <- function(columns, format, chosen) {
+  layout <- sumstats_formats[[format]]
+  keys <- header_keys(names(columns))
+  # Texts cost the most to make, and ids or genes under a later name than a filled column's would go unused.
+  filled <- setdiff(keys, keys[vapply(columns, is_empty_column, NA)])
+  spare <- unlist(lapply(generic_names[c("rsid", "trait")], function(names) {
+    names[seq_along(names) > match(TRUE, names %in% filled, length(names))]
+  }))
+  known <- c(setdiff(unlist(generic_names), spare), header_keys(chosen), layout$marks, layout$id, layout$test,
+             unlist(layout$fields), unlist(allele_pairs), "test", "failed_test")
+  used <- if (!is.null(layout$uses)) grepl(paste0("^(", layout$uses, ")$"), keys) else FALSE
+  keys %in% known | used | !is.na(column_traits(names(columns), format))
+}
+
 # `text(key)` and `number(key)` give a column, or NULL. The second converts `part` of it instead, if that is given.
 column_readers <- function(columns, keys, source) {
   text <- function(key) if (!is.na(key) && key %in% keys) columns[[match(key, keys)]]

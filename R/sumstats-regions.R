@@ -66,17 +66,10 @@ read_table_head <- function(path, file, options) {
 row_fields <- function(columns, first, format, chosen) {
   layout <- sumstats_formats[[format]]
   names <- names(columns)
-  keys <- header_keys(names)
-  needed <- is_named_as(names, names(generic_names), chosen) | !is.na(column_traits(names, format)) |
-    keys %in% c(layout$marks, unlist(layout$fields), unlist(allele_pairs), "test", "failed_test")
-  if (!is.null(layout$uses)) needed <- needed | grepl(paste0("^(", layout$uses, ")$"), keys)
-  # Texts cost the most to make, and a second column of ids or genes would go unused.
-  spare <- is_named_as(names, c("rsid", "trait")) & !names %in% first$names & !keys %in% layout$marks
-  needed <- needed & !(spare & !vapply(columns, is_empty_column, NA))
   are_texts <- is_named_as(names, c("rsid", "chromosome", "trait"), chosen) | names %in% first$names[variant_fields[-3]]
   site <- first$names[variant_fields[2:3]]
   in_id <- is.na(site) | variant_fields[2:3] %in% first$in_id
-  list(needed = needed, numeric = vapply(columns, is.numeric, NA) & !are_texts,
+  list(needed = needed_columns(columns, format, chosen), numeric = vapply(columns, is.numeric, NA) & !are_texts,
        site = match(replace(site, is.na(site), first$names["rsid"]), names), site_in_id = in_id,
        trait = if (is.null(layout$traits) && format != "gwas-vcf") match(first$names["trait"], names) else NA,
        is_placed = !any(is.na(site)) || !is_all_missing(first$columns$base_pair_location))

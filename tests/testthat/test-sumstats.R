@@ -86,6 +86,21 @@ test_that("a damaged or unclear file is refused with its cause", {
   expect_identical(list.files(tempdir()), before)
 })
 
+test_that("the texts that a large file's reading passes over change neither its result nor its faults", {
+  rows <- seq_len(30000)
+  table <- data.frame(note = paste0("note", rows), rsid = replace(paste0("rs", rows), 1:600, NA),
+                      variant_id = paste0("1:", rows), SNP = paste0("snp", rows), A = "A", beta = rows / 8, se = 1)
+  lines <- c(paste(names(table), collapse = "\t"), do.call(paste, c(table, sep = "\t")))
+  expect_gt(sum(nchar(lines)), large_file_bytes)
+  chosen <- c(effect_allele = "A")
+  expected <- read_sumstats(table, chosen)
+  expect_identical(read_lines_as_sumstats(lines, columns = chosen), expected)
+  expect_identical(read_lines_as_sumstats(paste0(lines, "\t"), columns = chosen), expected)
+  expect_identical(read_lines_as_sumstats(lines, columns = c(chosen, rsid = "variant_id"))$base_pair_location, rows)
+  expect_refusal(read_lines_as_sumstats(lines), "note, rsid, variant_id, SNP, A, beta, se")
+  expect_refusal(read_lines_as_sumstats(append(lines, paste0(lines[2], "\t1"), 9000), columns = chosen), "line")
+})
+
 test_that("a line of spaces is not blamed on the sound row below it", {
   path <- text_file(c("SNP\tEA\tBETA\tSE", "rs1\tA\t1\t1", "  ", "rs2\tA\t1\t1"))
   expect_refusal(read_sumstats(path), "line of spaces")
@@ -138,7 +153,8 @@ test_that("a VCF has the keys of version 1.2, and the counts of its header", {
   expect_identical(c(x[c(1, 4), c("rsid", "n_cases", "n_controls")]),
                    list(rsid = c("rs5", "v"), n_cases = c(100, 20), n_controls = c(300, 30)))
   expect_identical(x$n[c(1, 4)], c(400, 50))
-  expect_identical(read_lines_as_sumstats(lines, trait = "z")$trait, c("z", "z"))
+  expect_identical(read_lines_as_sumstats(lines, trait = "z")[c("rsid", "trait")],
+                   data.frame(rsid = c("rs5", "v"), trait = "z"))
 })
 
 test_that("columns for each ancestry or phenotype are traits", {
