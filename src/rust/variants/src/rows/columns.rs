@@ -117,11 +117,13 @@ fn texts<'a>(fields: impl Iterator<Item = &'a [u8]>, is_missing: impl Fn(&[u8]) 
             return *letters[usize::from(letter)].get_or_insert_with(|| add(field));
         }
         if !same(last.0, field) {
-            let known = codes.len();
-            let is_searched = has_repeats || known < ALL_DISTINCT;
-            last =
-                (field, if is_searched { *codes.entry(Key(field)).or_insert_with(|| add(field)) } else { add(field) });
-            has_repeats |= is_searched && codes.len() == known;
+            let is_searched = has_repeats || codes.len() < ALL_DISTINCT;
+            let known = if is_searched { codes.get(&Key(field)).copied() } else { None };
+            has_repeats |= known.is_some();
+            last = (field, known.unwrap_or_else(|| add(field)));
+            if is_searched && known.is_none() {
+                codes.insert(Key(field), last.1);
+            }
         }
         last.1
     });

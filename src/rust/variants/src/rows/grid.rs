@@ -29,11 +29,15 @@ impl<'a> Grid<'a> {
         let (mut is_padded, mut has_empty_field, mut before) = (false, false, 1);
         vectorized!(for (index, block) in blocks.iter().chain([&last]).enumerate() {
             let is_end = |byte: u8| (byte == separator) | (byte == line_end);
-            let ends = bits(block, is_end);
+            let mut ends = bits(block, is_end);
             is_padded |= block.iter().fold(false, |any, &byte| any | ((byte <= b' ') & !is_end(byte)));
             has_empty_field |= ends & (ends << 1 | before) != 0;
             before = ends >> (BLOCK - 1);
-            push_places(ends, (index * BLOCK + 1) as u32, &mut starts);
+            starts.extend((0..ends.count_ones()).map(|_| {
+                let start = (index * BLOCK) as u32 + ends.trailing_zeros() + 1;
+                ends &= ends - 1;
+                start
+            }));
         });
         let lines = memchr::memchr_iter(line_end, text).count();
         let is_regular = starts.len() == lines * fields + 1
@@ -64,27 +68,40 @@ impl<'a> Grid<'a> {
 /// A set bit for each byte that passes the `test`.
 #[inline(always)]
 fn bits(block: &[u8; BLOCK], test: impl Fn(u8) -> bool) -> u64 {
-    /// Multiplying by this gathers the lowest bits of a word's bytes in its highest byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
     let mut passed = [0; BLOCK];
-    passed.iter_mut().zip(block).for_each(|(passed, &byte)| *passed = u8::from(test(byte)));
-    // Else the compiler tests the bytes one by one, to spare itself this array.
-    let words = std::hint::black_box(&passed).as_chunks::<8>().0.iter().enumerate();
-    words.fold(0, |bits, (index, &word)| bits | u64::from_le_bytes(word).wrapping_mul(GATHER) >> 56 << (8 * index))
+    passed.iter_mut().zip(block).for_each(|(passed, &byte)| *passed = if test(byte) { u8::MAX } else { 0 });
+    passed.as_chunks().0.iter().enumerate().fold(0, |bits, (index, &bytes)| bits | top_bits(bytes) << (16 * index))
 }
 
-/// Appends the place of each set bit, counted from `first`.
+#[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn push_places(mut bits: u64, first: u32, places: &mut Vec<u32>) {
-    /// Written whether or not so many bits are set. Few blocks have more.
-    const AT_ONCE: usize = 16;
-    let len = places.len() + bits.count_ones() as usize;
-    while bits != 0 {
-        places.extend((0..AT_ONCE).map(|_| {
-            let place = first + bits.trailing_zeros();
-            bits &= bits.wrapping_sub(1);
-            place
-        }));
+fn top_bits(bytes: [u8; 16]) -> u64 {
+    // SAFETY: SSE2 is part of x86-64.
+    unsafe { std::arch::x86_64::_mm_movemask_epi8(bytemuck::cast(bytes)) as u64 }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+use top_bits_by_product as top_bits;
+
+#[cfg(any(test, not(target_arch = "x86_64")))]
+#[inline(always)]
+fn top_bits_by_product(bytes: [u8; 16]) -> u64 {
+    /// Multiplying by this gathers the top bits of a word's bytes in its last byte.
+    const GATHER: u64 = 0x0002_0408_1020_4081;
+    let words: [u64; 2] = bytemuck::cast(bytes);
+    let [low, high] = words.map(|word| (u64::from_le(word) & 0x8080_8080_8080_8080).wrapping_mul(GATHER) >> 56);
+    low | high << 8
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn top_bits_are_gathered_alike_on_every_processor() {
+        for bits in 0..=u16::MAX {
+            let bytes = std::array::from_fn(|at| if bits >> at & 1 == 1 { u8::MAX } else { 0 });
+            assert_eq!([top_bits(bytes), top_bits_by_product(bytes)], [u64::from(bits); 2]);
+        }
     }
-    places.truncate(len);
 }
