@@ -33,8 +33,10 @@ write_panel <- function(bytes, variants, people) {
   prefix
 }
 
+chain_link <- 0.9
+
 # Neighbours correlate at `link`. Trait t has a z-score of `strength` at variant `causal[t]`, or none if that is NA.
-chain_z_scores <- function(variants, causal, strength = 8, link = 0.9) {
+chain_z_scores <- function(variants, causal, strength = 8, link = chain_link) {
   errors <- stats::filter(sqrt(1 - link^2) * noise(variants, length(causal)), link, "recursive")
   signal <- strength * link^abs(outer(seq_len(variants), causal, "-"))
   replace(signal, is.na(signal), 0) + c(errors)

@@ -18,8 +18,8 @@ workload("hyprcoloc, 1,000 x 600", "hyprcoloc", region(1000, rep(c(200, 500, 800
 overlapping_studies <- function(variants, causal, overlap = 0.2) {
   shared <- sqrt(overlap) * c(chain_z_scores(variants, NA))
   own <- region(variants, causal)
-  list(beta = sqrt(1 - overlap) * own$beta + shared / 100, se = own$se, ld = stats::toeplitz(0.9^(1:variants - 1)),
-       errors = overlap + diag(1 - overlap, length(causal)))
+  list(beta = sqrt(1 - overlap) * own$beta + shared / 100, se = own$se,
+       ld = stats::toeplitz(chain_link^(1:variants - 1)), errors = overlap + diag(1 - overlap, length(causal)))
 }
 workload("hyprcoloc, 900 x 8, correlated traits and LD", "hyprcoloc", overlapping_studies(900, rep(c(250, 700), 4)),
          hyprcoloc(beta, se, trait.cor = errors, ld.matrix = ld), answer = clustered(result))
