@@ -51,9 +51,15 @@ harmonize <- function(sumstats, reference, by = c("auto", "position", "rsid"),
                       palindromic = c("infer", "keep", "drop")) {
   settings <- harmonize_settings(by, palindromic)
   reference <- as_reference(reference)
-  x <- as_sumstats(sumstats, "sumstats")
+  # Few rows may be kept. Files that are stacked must have the same columns.
+  is_stacked <- is.character(sumstats) && length(sumstats) > 1
+  x <- as_sumstats(sumstats, "sumstats", request = sumstats_request(logs_later = !is_stacked))
   fields <- setdiff(names(x), c(variant_fields, "failed_test"))
   matched <- align_study(x, reference, settings, fields)
+  if (!"neg_log_10_p_value" %in% fields) {
+    logs <- list(neg_log_10_p_value = native(rs_strengths(matched$columns$p_value)))
+    matched$columns <- append(matched$columns, logs, after = match("n", fields))
+  }
   known <- function(field) {
     values <- at_rows(reference$variants[[field]], matched$reference_row)
     if (anyNA(values)) values[is.na(values)] <- x[[field]][matched$source_row[is.na(values)]]

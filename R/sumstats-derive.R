@@ -31,11 +31,16 @@ sumstats_numbers <- function(found, rows, request, finished, source) {
       se[restored$rows] <- restored$se
     }
   }
-  complete <- if (request$needs == "all") if (finished) p else complete_p_values(p, beta, se)
+  p_columns <- if (request$needs == "all") {
+    if (isTRUE(request$logs_later) && !finished && are_plain_p_values(p)) {
+      list(p_value = p[["p"]])
+    } else {
+      complete <- if (finished) p else complete_p_values(p, beta, se)
+      list(p_value = or_missing(complete[["p"]]), neg_log_10_p_value = or_missing(complete[["strength"]]))
+    }
+  }
   columns <- c(list(beta = beta, standard_error = se, effect_allele_frequency = or_missing(frequency)), sizes,
-               if (!is.null(complete)) {
-                 list(p_value = or_missing(complete[["p"]]), neg_log_10_p_value = or_missing(complete[["strength"]]))
-               },
+               p_columns,
                if (!is.null(found$values[["info"]])) list(info = number("info")))
   list(columns = without_failed(columns, found$failed), unrounded = length(restored$rows))
 }
@@ -77,6 +82,9 @@ filled_strength <- function(p) {
   gaps <- which(!is.finite(strength) & !is.na(p[["p"]]))
   replace(strength, gaps, -log10(p[["p"]][gaps]))
 }
+
+# Whether the p-values are all that is given, and each has a logarithm.
+are_plain_p_values <- function(p) is.null(p[["strength"]]) && !is.null(p[["p"]]) && isTRUE(min(p[["p"]]) > 0)
 
 complete_p_values <- function(p, beta, se) {
   strength <- filled_strength(p) %||% rep(NA_real_, length(beta))

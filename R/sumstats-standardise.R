@@ -1,10 +1,12 @@
 # From the columns of a table or file to standard summary statistics.
 
 # What is wanted of summary statistics. It `needs` "all" the columns, the "effects" without p-values, or "weights",
-# which have no standard error either. The rest are the checked arguments of `read_sumstats()`.
+# which have no standard error either. With `logs_later`, -log10 p is left out if it is no more than that. The rest are
+# the checked arguments of `read_sumstats()`.
 sumstats_request <- function(needs = "all", chosen = NULL, n = NULL, unround = TRUE, options = list(), regions = NULL,
-                             traits = NULL) {
-  list(needs = needs, chosen = chosen, n = n, unround = unround, options = options, regions = regions, traits = traits)
+                             traits = NULL, logs_later = FALSE) {
+  list(needs = needs, chosen = chosen, n = n, unround = unround, options = options, regions = regions, traits = traits,
+       logs_later = logs_later)
 }
 
 # One table or file's standard `columns`, for `sumstats_table()`, and what is to be told about them. `file` may have the

@@ -91,3 +91,11 @@ test_that("sorting a data.table in place leaves the results that were made from 
   for (table in first$given) data.table::setorderv(table, "base_pair_location", -1)
   expect_identical(first$results, made()$results)
 })
+
+test_that("the logs of the kept p-values are those that reading gives", {
+  reference <- data.frame(rsid = c("rs3", "rs1"), effect_allele = "G", other_allele = "A")
+  for (p in list(c(0.1, 0.2, 1e-300), c(0.1, 0.2, 0), c(NA, 0.2, 0.3))) {
+    x <- data.frame(rsid = paste0("rs", 1:3), ea = "A", oa = "G", beta = 1:3, se = 0.1, p = p, info = 1)
+    expect_identical(quietly(harmonize(x, reference)), quietly(harmonize(read_sumstats(x), reference)))
+  }
+})
