@@ -91,7 +91,8 @@
 #' With `region`, a BGZF file that has a `.tbi` or `.csi` index beside it is read only where the regions lie. Any other
 #' file, or one read by `trait` alone, is streamed, and only the rows asked for are held. An index that belongs to
 #' another file, or to other columns than the variants' site, is passed over with a warning. Without `region` or
-#' `trait`, a compressed file is first inflated into [tempdir()].
+#' `trait`, a compressed file is first inflated into [tempdir()]. Columns of text that give no field, such as a second
+#' kind of id, are passed over, unless a whole file is read with `...`.
 #'
 #' @inheritSection ld_matrix Regions
 #' @param file A path, or several (one per chromosome) to stack; a data frame; a `GRanges`; or a

@@ -142,7 +142,8 @@ Genotypes and regions follow the same rule.
 With \code{region}, a BGZF file that has a \code{.tbi} or \code{.csi} index beside it is read only where the regions lie. Any other
 file, or one read by \code{trait} alone, is streamed, and only the rows asked for are held. An index that belongs to
 another file, or to other columns than the variants' site, is passed over with a warning. Without \code{region} or
-\code{trait}, a compressed file is first inflated into \code{\link[=tempdir]{tempdir()}}.
+\code{trait}, a compressed file is first inflated into \code{\link[=tempdir]{tempdir()}}. Columns of text that give no field, such as a second
+kind of id, are passed over, unless a whole file is read with \code{...}.
 }
 
 \section{Regions}{

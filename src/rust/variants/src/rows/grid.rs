@@ -21,14 +21,23 @@ impl<'a> Grid<'a> {
         if memchr::memchr(b'"', text).is_some() {
             return None;
         }
+        let (grid, has_empty_field) = vectorized!(Self::split(text, dialect));
+        let is_regular = grid.starts.len() == memchr::memchr_iter(line_end, text).count() * fields + 1
+            && grid.starts.iter().step_by(fields).skip(1).all(|&start| text[start as usize - 1] == line_end);
+        (is_regular && !(separator == b' ' && has_empty_field)).then_some(grid)
+    }
+
+    /// At every separator and line end; and whether two of those are together.
+    #[inline(always)]
+    fn split(text: &'a [u8], &Dialect { separator, line_end, fields, .. }: &Dialect) -> (Self, bool) {
+        let is_end = move |byte: u8| (byte == separator) | (byte == line_end);
         let (blocks, rest) = text.as_chunks::<BLOCK>();
         let mut last = [u8::MAX; BLOCK];
         last[..rest.len()].copy_from_slice(rest);
-        let mut starts = Vec::with_capacity(text.len() / 4 + BLOCK);
+        let mut starts = Vec::with_capacity(text.len() / 4 + 1);
         starts.push(0);
         let (mut is_padded, mut has_empty_field, mut before) = (false, false, 1);
-        vectorized!(for (index, block) in blocks.iter().chain([&last]).enumerate() {
-            let is_end = |byte: u8| (byte == separator) | (byte == line_end);
+        for (index, &block) in blocks.iter().chain([&last]).enumerate() {
             let mut ends = bits(block, is_end);
             is_padded |= block.iter().fold(false, |any, &byte| any | ((byte <= b' ') & !is_end(byte)));
             has_empty_field |= ends & (ends << 1 | before) != 0;
@@ -38,11 +47,8 @@ impl<'a> Grid<'a> {
                 ends &= ends - 1;
                 start
             }));
-        });
-        let lines = memchr::memchr_iter(line_end, text).count();
-        let is_regular = starts.len() == lines * fields + 1
-            && starts.iter().step_by(fields).skip(1).all(|&start| text[start as usize - 1] == line_end);
-        (is_regular && !(separator == b' ' && has_empty_field)).then_some(Self { text, fields, starts, is_padded })
+        }
+        (Self { text, fields, starts, is_padded }, has_empty_field)
     }
 
     pub fn rows(&self) -> usize {
@@ -67,10 +73,13 @@ impl<'a> Grid<'a> {
 
 /// A set bit for each byte that passes the `test`.
 #[inline(always)]
-fn bits(block: &[u8; BLOCK], test: impl Fn(u8) -> bool) -> u64 {
-    let mut passed = [0; BLOCK];
-    passed.iter_mut().zip(block).for_each(|(passed, &byte)| *passed = if test(byte) { u8::MAX } else { 0 });
-    passed.as_chunks().0.iter().enumerate().fold(0, |bits, (index, &bytes)| bits | top_bits(bytes) << (16 * index))
+fn bits(block: [u8; BLOCK], test: impl Fn(u8) -> bool) -> u64 {
+    let mut bits = 0;
+    for (index, mut bytes) in block.as_chunks::<16>().0.iter().copied().enumerate() {
+        bytes.iter_mut().for_each(|byte| *byte = if test(*byte) { u8::MAX } else { 0 });
+        bits |= top_bits(bytes) << (16 * index);
+    }
+    bits
 }
 
 #[cfg(target_arch = "x86_64")]
