@@ -23,7 +23,9 @@ sumstats_numbers <- function(found, rows, request, finished, source) {
     se <- standard_error_of_z(number("z"), sizes$n, frequency, source)
     beta <- number("z") * se
   } else if (is.null(se)) {
-    se <- standard_error_of_beta(beta, number("z"), p, found$displaced, source)
+    z <- number("z")
+    if (is.null(z)) p$strength <- filled_strength(p)
+    se <- standard_error_of_beta(beta, z, p[["strength"]], found$displaced, source)
   } else if (request$unround && !finished && any(p_fields %in% names(found$values))) {
     restored <- unrounded_effects(beta, se, written, p)
     if (length(restored$rows) > 0) {
@@ -143,13 +145,13 @@ z_rounding_of_p <- function(p) {
   replace(slack, !is.finite(slack), 0)
 }
 
-standard_error_of_beta <- function(beta, z, p, displaced, source) {
-  if (is.null(z %||% p[["p"]] %||% p[["strength"]])) {
+standard_error_of_beta <- function(beta, z, strength, displaced, source) {
+  if (is.null(z) && is.null(strength)) {
     cannot_read(source, "it has effects but no standard error, z-score or p-value",
                 if (length(displaced)) paste0(" (", toString(quoted(displaced)), " went with the column replaced)"),
                 ". Name one, as in `columns = c(standard_error = \"NAME\")`.")
   }
-  if (is.null(z)) z <- z_of_strength(filled_strength(p))
+  if (is.null(z)) z <- z_of_strength(strength)
   se <- abs(beta / z)
   # At p = 1, rounding leaves a z of about 1e-16 where it is 0.
   replace(se, !is.finite(se) | se == 0 | abs(z) < 1e-12, NA)
