@@ -1,16 +1,15 @@
 //! The calls of 256 variants, and their correlations with those of another such block.
 
-use super::differences::{Differences, Sums};
-use super::plane::{Plane, WIDTH};
-use crate::variant::{Genotypes, LOW_BITS, Tally};
+use super::differences::{Differences, Rows, Sums};
+use super::plane::{GAP, Plane, WIDTH};
+use crate::variant::{Genotypes, Tally};
 use ld::Value;
 use numeric::{Halt, Progress, vectorized};
 
 pub struct Block {
-    /// Copies of the counted allele; 0 where the call is missing.
-    pub counts: Plane,
-    /// 1 where the call is missing; `None` if none is.
-    gaps: Option<(Plane, Differences)>,
+    pub plane: Plane,
+    /// `None` if no call is missing.
+    gaps: Option<Differences>,
     samples: usize,
     /// The mean count over the calls; 0 without any.
     mean: [f64; WIDTH],
@@ -26,20 +25,17 @@ impl Block {
         for (k, (_, tally)) in variants.iter().enumerate() {
             let [present, first, second] = [tally.present, tally.first, tally.second].map(|count| count as i64);
             let spread = (first + 3 * second) * present - (first + second).pow(2);
-            (sums[k], missing[k]) = ((first + second) as i32, (samples as i64 - present) as i32);
+            missing[k] = (samples as i64 - present) as i32;
+            sums[k] = (first + second) as i32 + GAP * missing[k];
             if spread > 0 {
                 (mean[k], scale[k]) = (2.0 * tally.frequency(), (tally.present / spread as f64).sqrt());
             }
         }
         let calls: Vec<_> = variants.iter().map(|(genotypes, _)| genotypes.calls().expect("all are calls")).collect();
-        let counts = |codes: u64| (!(codes | codes >> 1) & LOW_BITS) << 1 | codes >> 1 & !codes & LOW_BITS;
-        let gaps = || {
-            let plane = Plane::new(&calls, samples, missing, |codes| codes & !codes >> 1 & LOW_BITS);
-            Differences::new(&plane, calls.len(), progress).map(|differences| (plane, differences))
-        };
+        let plane = Plane::new(&calls, samples, sums, missing);
         Ok(Self {
-            counts: Plane::new(&calls, samples, sums, counts),
-            gaps: missing.iter().any(|&count| count > 0).then(gaps).transpose()?,
+            gaps: plane.has_gaps().then(|| Differences::new(Rows::Gaps(&calls, samples), progress)).transpose()?,
+            plane,
             samples,
             mean,
             scale,
@@ -59,17 +55,19 @@ impl Block {
         sums.iter_mut().for_each(Vec::clear);
         let [counts, own_gaps, their_gaps, both_gaps] = sums;
         // A missing call counts as its variant's mean, so the gaps of each side meet the counts and gaps of the other.
-        differences.products(rows.clone(), &other.counts, counts);
-        if let Some((_, gaps)) = &self.gaps {
-            gaps.products(rows.clone(), &other.counts, own_gaps);
-            other.gaps.iter().for_each(|(plane, _)| gaps.products(rows.clone(), plane, both_gaps));
+        differences.times_values(rows.clone(), &other.plane, counts);
+        if let Some(gaps) = &self.gaps {
+            gaps.times_values(rows.clone(), &other.plane, own_gaps);
+            if other.gaps.is_some() {
+                gaps.times_gaps(rows.clone(), &other.plane, both_gaps);
+            }
         }
-        if let Some((_, gaps)) = &other.gaps {
+        if let Some(gaps) = &other.gaps {
             if std::ptr::eq(self, other) {
                 their_gaps.clone_from(own_gaps);
             } else {
                 let columns = runs.last().map_or(0, |run| run.first + run.values.len());
-                gaps.products(0..columns, &self.counts, their_gaps);
+                gaps.times_values(0..columns, &self.plane, their_gaps);
             }
             transpose(their_gaps);
         }
@@ -79,8 +77,10 @@ impl Block {
             let [counts, own_gaps, their_gaps, both_gaps] =
                 sums.each_ref().map(|sums| &sums.get(row).unwrap_or(&[0; WIDTH])[at.clone()]);
             for k in 0..values.len() {
-                let weight = f64::from(their_gaps[k]) + mean * (f64::from(both_gaps[k]) - self.samples as f64);
-                let products = f64::from(counts[k]) + mean * f64::from(own_gaps[k]) + means[k] * weight;
+                // Less what the planes' gaps have added.
+                let (own_gaps, their_gaps) = (own_gaps[k] - GAP * both_gaps[k], their_gaps[k] - GAP * both_gaps[k]);
+                let weight = f64::from(their_gaps) + mean * (f64::from(both_gaps[k]) - self.samples as f64);
+                let products = f64::from(counts[k] - GAP * their_gaps) + mean * f64::from(own_gaps) + means[k] * weight;
                 values[k] = T::of((products * (scale * scales[k])).clamp(-1.0, 1.0));
             }
         });

@@ -1,7 +1,7 @@
 //! LD from calls. Only the variants that the current stripe of rows needs are held.
 
 use super::block::{Block, Run};
-use super::differences::Differences;
+use super::differences::{Differences, Rows};
 use super::plane::WIDTH;
 use super::{Job, Summary};
 use crate::Error;
@@ -89,7 +89,7 @@ fn fill_strip<T: Value>(job: Job, blocks: &[Block], rows: Range<usize>, mut valu
             .zip(later.chunks_mut(WIDTH))
             .for_each(|(tile, values)| tile.push(Run { row, first: 0, values }));
     }
-    let differences = Differences::new(&blocks[0].counts, tiles[0].len(), progress)?;
+    let differences = Differences::new(Rows::Counts(&blocks[0].plane, tiles[0].len()), progress)?;
     parallel::try_map_with(blocks.iter().zip(tiles), Default::default, |sums, (other, runs)| {
         blocks[0].correlate(&differences, other, runs, sums);
         progress.check()

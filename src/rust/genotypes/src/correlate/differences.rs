@@ -5,12 +5,13 @@
 //! at fewer still. The sums are whole numbers, so the choice of a base changes only the time.
 
 use super::excess::Excess;
-use super::line_sums::add_lines;
-use super::plane::{FIELDS, Plane, SPAN, WIDTH};
+use super::line_sums::{Gap, Term, Value, add_lines};
+use super::plane::{self, FIELDS, Plane, SPAN, WIDTH};
 use crate::instructions::counting;
 use crate::variant::LOW_BITS;
 use numeric::simd::pulp::Simd;
 use numeric::{Halt, Progress, memory, parallel, simd, with_lanes};
+use std::iter::StepBy;
 use std::ops::Range;
 
 /// How many of the variants just before one are tried as its base. More are seldom closer.
@@ -68,10 +69,42 @@ impl Base {
     }
 }
 
-#[inline(always)]
-fn read_unary(plane: &Plane, words: impl ExactSizeIterator<Item = usize>, rows: &mut Vec<u64>) {
-    plane.read_rows(words, rows);
-    rows.iter_mut().for_each(|values| *values = unary(*values));
+/// The numbers whose differences are taken.
+#[derive(Clone, Copy)]
+pub enum Rows<'a> {
+    /// Of the plane's first so many variants; 0 for a gap.
+    Counts(&'a Plane, usize),
+    /// 1 for each gap in these calls, of this many samples.
+    Gaps(&'a [&'a [u8]], usize),
+}
+
+impl Rows<'_> {
+    /// The variants, and the words of each.
+    fn shape(self) -> (usize, usize) {
+        match self {
+            Self::Counts(plane, variants) => (variants, plane.lines.len() / FIELDS),
+            Self::Gaps(calls, samples) => (calls.len(), samples.div_ceil(FIELDS)),
+        }
+    }
+
+    /// Fills `rows` with these `words` of each variant in turn, in unary.
+    #[inline(always)]
+    fn read(self, words: StepBy<Range<usize>>, rows: &mut Vec<u64>) {
+        match self {
+            Self::Counts(plane, _) => {
+                plane.read_rows(words, rows);
+                rows.iter_mut().for_each(|values| *values = unary(*values ^ (3 * plane::gaps(*values))));
+            }
+            Self::Gaps(calls, _) => {
+                rows.resize(calls.len() * words.len(), 0);
+                for (row, calls) in rows.chunks_exact_mut(words.len()).zip(calls) {
+                    let calls = calls.as_chunks().0;
+                    row.iter_mut().zip(words.clone()).for_each(|(own, word)| *own = u64::from_le_bytes(calls[word]));
+                }
+                rows.iter_mut().for_each(|calls| *calls = plane::gaps(plane::values(*calls)));
+            }
+        }
+    }
 }
 
 /// Where a span of samples has variants above their bases, and below.
@@ -113,15 +146,14 @@ pub struct Differences {
 }
 
 impl Differences {
-    /// Of the first `variants` of `plane`.
-    pub fn new(plane: &Plane, variants: usize, progress: &Progress) -> Result<Self, Halt> {
-        let (words, mut rows, mut distances) = (plane.lines.len() / FIELDS, Vec::new(), 0);
+    pub fn new(source: Rows, progress: &Progress) -> Result<Self, Halt> {
+        let ((variants, words), mut rows, mut distances) = (source.shape(), Vec::new(), 0);
         let judged = (0..words).step_by(words.div_ceil(JUDGED_WORDS));
         let (length, mut bases) = (judged.len(), Vec::with_capacity(variants));
         counting(
             #[inline(always)]
             || {
-                read_unary(plane, judged, &mut rows);
+                source.read(judged, &mut rows);
                 for count in 1..=variants {
                     let (distance, base) = Base::closest(&rows[..count * length], length);
                     distances += distance;
@@ -135,17 +167,31 @@ impl Differences {
             Ok(counting(
                 #[inline(always)]
                 || {
-                    read_unary(plane, span.clone(), rows);
+                    source.read(span.clone().step_by(1), rows);
                     Lists::new(rows, span.len(), &bases)
                 },
             ))
         })?;
-        Ok(Self { lines: plane.lines.len(), bases, spans })
+        Ok(Self { lines: words * FIELDS, bases, spans })
     }
 
     /// For each of the variants `rows` and each of `plane`, the sum over the samples of their product. Earlier rows of
     /// `sums` hold anything.
-    pub fn products(&self, rows: Range<usize>, plane: &Plane, sums: &mut Sums) {
+    pub fn times_values(&self, rows: Range<usize>, plane: &Plane, sums: &mut Sums) {
+        if plane.has_gaps() {
+            self.products::<Value<3>>(rows, plane, &plane.totals, sums);
+        } else {
+            self.products::<Value<2>>(rows, plane, &plane.totals, sums);
+        }
+    }
+
+    /// As [`Self::times_values`], with 1 for each of the plane's gaps and 0 for the rest.
+    pub fn times_gaps(&self, rows: Range<usize>, plane: &Plane, sums: &mut Sums) {
+        self.products::<Gap>(rows, plane, &plane.gaps, sums);
+    }
+
+    /// `totals` are each variant's sum of terms.
+    fn products<T: Term>(&self, rows: Range<usize>, plane: &Plane, totals: &[i32; WIDTH], sums: &mut Sums) {
         assert_eq!(plane.lines.len(), self.lines);
         sums.clear();
         sums.resize(rows.end, [0; WIDTH]);
@@ -156,12 +202,19 @@ impl Differences {
             }
         }
         let rows = &Vec::from_iter((0..rows.end).filter(|&row| needed[row]));
-        with_lanes!(|simd| self.add_products(simd, rows, plane, sums));
+        with_lanes!(|simd| self.add_products::<_, T>(simd, rows, plane, totals, sums));
     }
 
     /// The `rows` are in order, and with their bases.
     #[inline(always)]
-    fn add_products<S: Simd>(&self, simd: S, rows: &[usize], plane: &Plane, sums: &mut Sums) {
+    fn add_products<S: Simd, T: Term>(
+        &self,
+        simd: S,
+        rows: &[usize],
+        plane: &Plane,
+        totals: &[i32; WIDTH],
+        sums: &mut Sums,
+    ) {
         let Self { bases, spans, .. } = self;
         for (span, (lists, lines)) in spans.iter().zip(plane.lines.chunks(SPAN)).enumerate() {
             // The lists jump about, so the processor does not fetch the next span by itself.
@@ -171,20 +224,20 @@ impl Differences {
                 let [above, below, end] = lists.bounds[row].map(|bound| bound as usize);
                 // SAFETY: the lists were made from a span of as many lines.
                 unsafe {
-                    add_lines::<S, 1>(simd, lines, &lists.starts[above..below], &mut sums[row]);
-                    add_lines::<S, -1>(simd, lines, &lists.starts[below..end], &mut sums[row]);
+                    add_lines::<S, T, 1>(simd, lines, &lists.starts[above..below], &mut sums[row]);
+                    add_lines::<S, T, -1>(simd, lines, &lists.starts[below..end], &mut sums[row]);
                 }
             }
         }
         for &row in rows {
             let (earlier, rest) = sums.split_at_mut(row);
             let (constant, sign, other) = match bases[row] {
-                Base::Constant(value) => (i32::from(value), 0, &plane.totals),
+                Base::Constant(value) => (i32::from(value), 0, totals),
                 Base::Same(other) => (0, 1, &earlier[other]),
                 Base::Opposite(other) => (2, -1, &earlier[other]),
             };
             for k in 0..WIDTH {
-                rest[0][k] += constant * plane.totals[k] + sign * other[k];
+                rest[0][k] += constant * totals[k] + sign * other[k];
             }
         }
     }

@@ -1,12 +1,43 @@
 //! Adding up lines of two-bit values: in four bits each for as long as they fit, then in bytes, then in full.
 
 use super::plane::{Line, WIDTH, WORDS};
+use crate::variant::LOW_BITS;
 use numeric::simd::pulp::Simd;
 
-/// So many values of at most 2 fit four bits.
-const IN_NIBBLES: usize = 7;
-/// And so many a byte.
-const IN_BYTES: usize = 18 * IN_NIBBLES;
+/// What is added up of each value.
+pub trait Term {
+    const LARGEST: usize;
+    /// So many fit four bits.
+    const IN_NIBBLES: usize = 15 / Self::LARGEST;
+    /// And so many a byte.
+    const IN_BYTES: usize = 255 / (Self::IN_NIBBLES * Self::LARGEST) * Self::IN_NIBBLES;
+
+    #[inline(always)]
+    fn of<S: Simd>(_: S, values: S::u32s) -> S::u32s {
+        values
+    }
+}
+
+/// The value itself, where none is above `LARGEST`.
+pub struct Value<const LARGEST: usize>;
+
+impl<const LARGEST: usize> Term for Value<LARGEST> {
+    const LARGEST: usize = LARGEST;
+}
+
+/// 1 for a gap.
+pub struct Gap;
+
+impl Term for Gap {
+    const LARGEST: usize = 1;
+
+    #[inline(always)]
+    fn of<S: Simd>(simd: S, values: S::u32s) -> S::u32s {
+        let high_bits = simd.wrapping_dyn_shr_u32s(values, simd.splat_u32s(1));
+        simd.and_u32s(simd.and_u32s(values, high_bits), simd.splat_u32s(LOW_BITS as u32))
+    }
+}
+
 /// The vectors of a line, if each has one lane.
 const MOST_VECTORS: usize = 2 * WORDS;
 
@@ -38,14 +69,14 @@ impl<S: Simd, const BITS: u32> Widened<S, BITS> {
 }
 
 #[inline(always)]
-unsafe fn add_few<S: Simd>(simd: S, lines: &[Line], starts: &[u16], bytes: &mut [[Widened<S, 4>; 2]]) {
+unsafe fn add_few<S: Simd, T: Term>(simd: S, lines: &[Line], starts: &[u16], bytes: &mut [[Widened<S, 4>; 2]]) {
     for (vector, bytes) in bytes.iter_mut().enumerate() {
         let mut nibbles = Widened::<S, 2>::new(simd);
         for &start in starts {
             debug_assert!(usize::from(start) + WORDS <= WORDS * lines.len());
             // SAFETY: as for `add_lines`.
             let fields = unsafe { *lines.as_ptr().cast::<u64>().add(start.into()).cast::<S::u32s>().add(vector) };
-            nibbles.add(simd, fields);
+            nibbles.add(simd, T::of(simd, fields));
         }
         let [even, odd] = nibbles.even_and_odd(simd);
         bytes[0].add(simd, even);
@@ -53,21 +84,26 @@ unsafe fn add_few<S: Simd>(simd: S, lines: &[Line], starts: &[u16], bytes: &mut 
     }
 }
 
-/// Adds `SIGN` times each line that begins at one of the words `starts` to `sums`, which are in the variants' order.
+/// Adds `SIGN` times the terms of each line that begins at one of the words `starts` to `sums`, which are in the variants' order.
 ///
 /// # Safety
 /// Those lines must be among `lines`. They are read unchecked, since the addition is only four instructions.
 #[inline(always)]
-pub unsafe fn add_lines<S: Simd, const SIGN: i32>(simd: S, lines: &[Line], starts: &[u16], sums: &mut [i32; WIDTH]) {
+pub unsafe fn add_lines<S: Simd, T: Term, const SIGN: i32>(
+    simd: S,
+    lines: &[Line],
+    starts: &[u16],
+    sums: &mut [i32; WIDTH],
+) {
     let vectors = size_of::<Line>() / size_of::<S::u32s>();
-    for starts in starts.chunks(IN_BYTES) {
-        let (mut bytes, (groups, rest)) = ([[Widened::new(simd); 2]; MOST_VECTORS], starts.as_chunks::<IN_NIBBLES>());
+    for starts in starts.chunks(T::IN_BYTES) {
+        let (mut bytes, mut groups) = ([[Widened::new(simd); 2]; MOST_VECTORS], starts.chunks_exact(T::IN_NIBBLES));
         // SAFETY: as the caller has promised.
         unsafe {
-            for group in groups {
-                add_few(simd, lines, group, &mut bytes[..vectors]);
+            for group in &mut groups {
+                add_few::<S, T>(simd, lines, group, &mut bytes[..vectors]);
             }
-            add_few(simd, lines, rest, &mut bytes[..vectors]);
+            add_few::<S, T>(simd, lines, groups.remainder(), &mut bytes[..vectors]);
         }
         let mut places = [[simd.splat_u32s(0); MOST_VECTORS]; 4];
         for vector in 0..vectors {
@@ -87,12 +123,27 @@ mod tests {
     use super::*;
     use numeric::simd::pulp::{Scalar, Scalar128b, Scalar256b, Scalar512b};
     use proptest::prelude::*;
+    use std::array::from_fn;
 
-    fn sums_by(simd: impl Simd, lines: &[Line], starts: &[u16]) -> [i32; WIDTH] {
+    fn sums_by<T: Term>(simd: impl Simd, lines: &[Line], starts: &[u16]) -> [i32; WIDTH] {
         let mut sums = [0; WIDTH];
         // SAFETY: the test draws them among the lines.
-        unsafe { add_lines::<_, -1>(simd, lines, starts, &mut sums) };
+        unsafe { add_lines::<_, T, -1>(simd, lines, starts, &mut sums) };
         sums
+    }
+
+    fn assert_plain<T: Term>(values: &[Vec<u8>], samples: &[usize], term: fn(u8) -> i32) {
+        let line = |values: &Vec<u8>| {
+            let bytes: [u8; 64] = from_fn(|i| (0..4).map(|place| values[64 * place + i] << (2 * place)).sum());
+            Line(bytemuck::cast(bytes))
+        };
+        let lines = Vec::from_iter(values.iter().map(line));
+        let starts = Vec::from_iter(samples.iter().map(|sample| (sample * WORDS) as u16));
+        let plain: [i32; WIDTH] = from_fn(|k| samples.iter().map(|&i| -term(values[i][k])).sum());
+        assert_eq!(sums_by::<T>(Scalar, &lines, &starts), plain);
+        assert_eq!(sums_by::<T>(Scalar128b, &lines, &starts), plain);
+        assert_eq!(sums_by::<T>(Scalar256b, &lines, &starts), plain);
+        assert_eq!(sums_by::<T>(Scalar512b, &lines, &starts), plain);
     }
 
     proptest! {
@@ -100,20 +151,13 @@ mod tests {
 
         #[test]
         fn vectors_of_every_width_give_the_plain_sums(
-            values in prop::collection::vec(prop::collection::vec(0..3u8, WIDTH), 2),
-            samples in prop::collection::vec(0..2usize, 0..400),
+            mut values in prop::collection::vec(prop::collection::vec(0..4u8, WIDTH), 2),
+            samples in prop::collection::vec(0..2usize, 0..600),
         ) {
-            let line = |values: &Vec<u8>| {
-                let bytes: [u8; 64] = std::array::from_fn(|i| (0..4).map(|place| values[64 * place + i] << (2 * place)).sum());
-                Line(bytemuck::cast(bytes))
-            };
-            let lines = Vec::from_iter(values.iter().map(line));
-            let starts = Vec::from_iter(samples.iter().map(|sample| (sample * WORDS) as u16));
-            let plain: [i32; WIDTH] = std::array::from_fn(|k| samples.iter().map(|&i| -i32::from(values[i][k])).sum());
-            prop_assert_eq!(sums_by(Scalar, &lines, &starts), plain);
-            prop_assert_eq!(sums_by(Scalar128b, &lines, &starts), plain);
-            prop_assert_eq!(sums_by(Scalar256b, &lines, &starts), plain);
-            prop_assert_eq!(sums_by(Scalar512b, &lines, &starts), plain);
+            assert_plain::<Gap>(&values, &samples, |value| i32::from(value == 3));
+            assert_plain::<Value<3>>(&values, &samples, i32::from);
+            values.iter_mut().flatten().for_each(|value| *value %= 3);
+            assert_plain::<Value<2>>(&values, &samples, i32::from);
         }
     }
 }

@@ -1,6 +1,6 @@
-//! Small whole numbers for 256 variants, turned so that one cache line holds those of one sample.
+//! The calls of 256 variants, turned so that one cache line holds those of one sample.
 
-use crate::variant::VECTOR;
+use crate::variant::{LOW_BITS, VECTOR};
 use numeric::{parallel, vectorized};
 
 /// Values of two bits in a word.
@@ -15,10 +15,41 @@ pub const SPAN: usize = 2048;
 #[repr(align(64))]
 pub struct Line(pub [u64; WORDS]);
 
-/// The field and the word in which a line holds a variant: the first 64 are in the lowest bits of its bytes, and so on.
+/// The value of a missing call. The others are the copies of the counted allele.
+pub const GAP: i32 = 3;
+
+/// A word of calls as one of values.
 #[inline(always)]
-fn place_of(variant: usize) -> (usize, usize) {
-    (4 * (variant % 8) + variant / 64 % 4, variant / 8 % WORDS)
+pub fn values(calls: u64) -> u64 {
+    !calls & !LOW_BITS | (calls ^ calls >> 1) & LOW_BITS
+}
+
+/// 1 for each of a word's `values` that is a [`GAP`].
+#[inline(always)]
+pub fn gaps(values: u64) -> u64 {
+    values & values >> 1 & LOW_BITS
+}
+
+/// The variant that a line holds in this field and word: the first 64 are in the lowest bits of its bytes, and so on.
+#[inline(always)]
+fn variant_at(field: usize, word: usize) -> usize {
+    64 * (field % 4) + 8 * word + field / 4
+}
+
+/// Exchanges the lines and their words.
+#[inline(always)]
+fn transpose_words(lines: [Line; WORDS]) -> [Line; WORDS] {
+    #[inline(always)]
+    fn interleave(lines: [Line; WORDS]) -> [Line; WORDS] {
+        let mut mixed = lines;
+        for line in 0..WORDS {
+            for word in 0..WORDS {
+                mixed[line].0[word] = lines[line / 2 + word % 2 * WORDS / 2].0[word / 2 + line % 2 * WORDS / 2];
+            }
+        }
+        mixed
+    }
+    interleave(interleave(interleave(lines)))
 }
 
 /// Exchanges the rows and the fields of a square, in each word of the lines.
@@ -45,45 +76,46 @@ fn transpose(square: &mut [Line; FIELDS]) {
     exchange::<1>(square);
 }
 
-/// A value from 0 to 2 for each variant and sample.
+/// A value for each variant and sample.
 pub struct Plane {
     /// One for each sample, and zeros up to a multiple of [`FIELDS`].
     pub lines: Vec<Line>,
-    /// Each variant's sum over the samples.
+    /// Each variant's sum of values, and how many are gaps.
     pub totals: [i32; WIDTH],
+    pub gaps: [i32; WIDTH],
 }
 
 impl Plane {
-    /// `values` turns a word of calls into one of values.
-    pub fn new(
-        calls: &[&[u8]],
-        samples: usize,
-        totals: [i32; WIDTH],
-        values: impl Fn(u64) -> u64 + Sync + Send,
-    ) -> Self {
+    pub fn new(calls: &[&[u8]], samples: usize, totals: [i32; WIDTH], gaps: [i32; WIDTH]) -> Self {
         /// Samples that one thread turns: a megabyte of lines.
         const TASK: usize = 1 << 14;
         let mut lines = vec![Line::default(); samples.next_multiple_of(4 * VECTOR)];
         parallel::map(lines.chunks_mut(TASK).enumerate(), |(part, lines)| {
             vectorized!(for (i, lines) in lines.as_chunks_mut::<{ 4 * VECTOR }>().0.iter_mut().enumerate() {
                 let squares = lines.as_chunks_mut::<FIELDS>().0;
-                for (variant, calls) in calls.iter().enumerate() {
-                    let words: [[u8; 8]; VECTOR / 8] =
-                        bytemuck::pod_read_unaligned(&calls[TASK / 4 * part + VECTOR * i..][..VECTOR]);
-                    let (field, word) = place_of(variant);
-                    for (square, calls) in squares.iter_mut().zip(words) {
-                        square[field].0[word] = u64::from_le_bytes(calls);
+                for field in 0..FIELDS.min(4 * calls.len()) {
+                    let mut rows = [Line::default(); WORDS];
+                    for (word, row) in rows.iter_mut().enumerate() {
+                        if let Some(calls) = calls.get(variant_at(field, word)) {
+                            let words: [u64; WORDS] =
+                                bytemuck::pod_read_unaligned(&calls[TASK / 4 * part + VECTOR * i..][..VECTOR]);
+                            *row = Line(words.map(|calls| values(u64::from_le(calls))));
+                        }
                     }
+                    squares.iter_mut().zip(transpose_words(rows)).for_each(|(square, line)| square[field] = line);
                 }
                 for square in squares {
-                    square.iter_mut().for_each(|line| line.0 = line.0.map(&values));
                     transpose(square);
                 }
             })
         });
         lines.truncate(samples.next_multiple_of(FIELDS));
         lines[samples..].fill(Line::default());
-        Self { lines, totals }
+        Self { lines, totals, gaps }
+    }
+
+    pub fn has_gaps(&self) -> bool {
+        self.gaps != [0; WIDTH]
     }
 
     /// Fills `rows` with each variant's values in turn: a word for each of `words`, which number [`FIELDS`] samples.
@@ -98,9 +130,15 @@ impl Plane {
                 *square = squares[word];
                 transpose(square);
             }
-            for (variant, row) in rows.chunks_exact_mut(length).enumerate() {
-                let (field, word) = place_of(variant);
-                row[run.clone()].iter_mut().zip(&batch).for_each(|(values, square)| *values = square[field].0[word]);
+            for field in 0..FIELDS {
+                let lines = transpose_words(std::array::from_fn(|square| batch[square][field]));
+                for (word, line) in lines.iter().enumerate() {
+                    let row = &mut rows[variant_at(field, word) * length..][run.clone()];
+                    match row.first_chunk_mut() {
+                        Some(whole) => *whole = line.0,
+                        None => row.copy_from_slice(&line.0[..run.len()]),
+                    }
+                }
             }
         }
     }
