@@ -185,15 +185,19 @@ read_whole_sumstats <- function(path, request) {
   file <- plain_file(path)
   options <- request$options
   is_large <- length(options) == 0 && file.size(file) > large_file_bytes
-  read <- function(options) {
-    if (is_large) read_needed_texts(path, options, file, request$chosen) else read_table(path, options, file)
-  }
-  columns <- read(options)
+  head <- if (is_large) suppressWarnings(read_table(path, list(nrows = head_rows), file))
   # As numbers, the trait codes 1.1 and 1.10, or 7 and 007, would be one trait.
-  coded <- names(columns)[is_named_as(names(columns), "trait", request$chosen) & vapply(columns, is.numeric, NA)]
-  if (length(coded) > 0 && is.null(options[["colClasses"]])) {
-    columns <- read(c(options, list(colClasses = list(character = coded))))
+  codes_in <- function(columns) {
+    coded <- names(columns)[is_named_as(names(columns), "trait", request$chosen) & vapply(columns, is.numeric, NA)]
+    if (length(coded) > 0 && is.null(options[["colClasses"]])) coded
   }
+  read <- function(coded) {
+    if (!is.null(coded)) options$colClasses <- list(character = coded)
+    if (is_large) read_needed_texts(path, options, file, head, request$chosen) else read_table(path, options, file)
+  }
+  known <- if (is_large) codes_in(head)
+  columns <- read(known)
+  if (!is.null(codes_in(columns))) columns <- read(c(known, codes_in(columns)))
   standardise_sumstats(columns, request, quoted(path), list(comments = attr(columns, "comments")))
 }
 
@@ -201,14 +205,13 @@ read_whole_sumstats <- function(path, request) {
 large_file_bytes <- 1e6
 
 # As `read_table()`, but a column of text that no field needs is left empty: making strings is most of the reading.
-read_needed_texts <- function(path, options, file, chosen) {
-  columns <- suppressWarnings(read_table(path, list(nrows = head_rows), file))
-  needed <- needed_columns(columns, detect_format(header_keys(names(columns))), chosen)
-  taken <- unname(which(needed | !vapply(columns, is.character, NA)))
-  if (length(taken) %in% c(0, length(columns))) return(read_table(path, options, file))
+read_needed_texts <- function(path, options, file, head, chosen) {
+  needed <- needed_columns(head, detect_format(header_keys(names(head))), chosen)
+  taken <- unname(which(needed | !vapply(head, is.character, NA)))
+  if (length(taken) %in% c(0, length(head))) return(read_table(path, options, file))
   read <- read_table(path, c(options, list(select = taken)), file)
-  columns[] <- list(rep(NA, length(read[[1]])))
-  replace(columns, taken[seq_along(read)], read)
+  head[] <- list(rep(NA, length(read[[1]])))
+  replace(head, taken[seq_along(read)], read)
 }
 
 # `paths` is NULL for a table, of which only what was changed is told.

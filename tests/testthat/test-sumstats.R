@@ -101,6 +101,17 @@ test_that("the texts that a large file's reading passes over change neither its 
   expect_refusal(read_lines_as_sumstats(append(lines, paste0(lines[2], "\t1"), 9000), columns = chosen), "line")
 })
 
+test_that("a large file's trait codes stay text, whether or not its first rows have any", {
+  table <- data.frame(note = strrep("x", 30), rsid = paste0("rs", 1:30000), ea = "A", beta = 1, se = 1,
+                      trait = c("1.1", "1.10"))
+  for (empty in list(integer(), 1:600)) {
+    table$trait[empty] <- NA
+    lines <- c(paste(names(table), collapse = "\t"), do.call(paste, c(table, sep = "\t")))
+    expect_gt(sum(nchar(lines)), large_file_bytes)
+    expect_identical(read_lines_as_sumstats(lines)$trait, table$trait)
+  }
+})
+
 test_that("a line of spaces is not blamed on the sound row below it", {
   path <- text_file(c("SNP\tEA\tBETA\tSE", "rs1\tA\t1\t1", "  ", "rs2\tA\t1\t1"))
   expect_refusal(read_sumstats(path), "line of spaces")
