@@ -4,7 +4,7 @@ use crate::sweep::{GROUP, Square};
 use crate::{Ld, Row};
 use ndarray::{Array2, ShapeBuilder};
 use numeric::parallel::{blocks, try_map};
-use numeric::{Halt, Progress, simd, vectorized};
+use numeric::{Halt, Progress, simd};
 use std::borrow::Cow;
 
 impl<'a> Ld<'a> {
@@ -87,17 +87,7 @@ fn multiply_triangle(matrix: Square, x: &[f64], progress: &Progress) -> Result<V
 fn multiply_columns(matrix: Square, x: &[(usize, f64)], progress: &Progress) -> Result<Vec<f64>, Halt> {
     let parts = try_map(blocks(matrix.size, 2048), |rows| {
         let mut y = vec![0.0; rows.len()];
-        let (groups, rest) = x.as_chunks::<GROUP>();
-        for group in groups {
-            let [a, b, c, d] = group.map(|(j, _)| &matrix.column(j)[rows.clone()]);
-            let weights = group.map(|(_, weight)| weight);
-            vectorized!(for ((((y, a), b), c), d) in y.iter_mut().zip(a).zip(b).zip(c).zip(d) {
-                *y += (weights[0] * a + weights[1] * b) + (weights[2] * c + weights[3] * d);
-            });
-        }
-        for &(j, weight) in rest {
-            simd::axpy(weight, &matrix.column(j)[rows.clone()], &mut y);
-        }
+        simd::axpy_many(x.len(), |k| (x[k].1, &matrix.column(x[k].0)[rows.clone()]), &mut y);
         progress.check().map(|()| y)
     })?;
     Ok(parts.concat())

@@ -109,6 +109,19 @@ pub fn axpy(a: f64, x: &[f64], y: &mut [f64]) {
     });
 }
 
+/// y += a x, for the `count` pairs that `term` gives. Four share each pass over y.
+pub fn axpy_many<'a>(count: usize, term: impl Fn(usize) -> (f64, &'a [f64]), y: &mut [f64]) {
+    let rest = count / 4 * 4..count;
+    for first in (0..rest.start).step_by(4) {
+        let terms: [_; 4] = std::array::from_fn(|k| term(first + k));
+        let (weights, [a, b, c, d]) = (terms.map(|term| term.0), terms.map(|term| &term.1[..y.len()]));
+        vectorized!(for ((((y, a), b), c), d) in y.iter_mut().zip(a).zip(b).zip(c).zip(d) {
+            *y += (weights[0] * a + weights[1] * b) + (weights[2] * c + weights[3] * d);
+        });
+    }
+    rest.map(term).for_each(|(a, x)| axpy(a, x, y));
+}
+
 /// x = exp(x - shift).
 pub fn exp_in_place(x: &mut [f64], shift: f64) {
     vectorized!(for x in x {

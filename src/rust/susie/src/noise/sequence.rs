@@ -3,8 +3,7 @@
 
 use super::{ANCHORS, NEAR, RIDGE};
 use crate::Correlation;
-use ndarray::{ArrayView2, ArrayViewMut2, ShapeBuilder};
-use numeric::linalg::{self, Write};
+use ndarray::{ArrayView2, ShapeBuilder};
 use numeric::{Halt, Progress, random, simd, vectorized};
 use rand::RngExt;
 
@@ -43,9 +42,8 @@ impl Sequence {
     }
 
     fn subtract(&self, weights: &[f64], from: &mut [f64]) {
-        let weights = ArrayView2::from_shape((weights.len(), 1).f(), weights).expect("a column");
-        let from = ArrayViewMut2::from_shape((from.len(), 1).f(), from).expect("a column");
-        linalg::multiply_into(from, Write::Add(-1.0), self.columns(&self.factor), weights);
+        let size = from.len();
+        simd::axpy_many(weights.len(), |place| (-weights[place], &self.factor[place * size..][..size]), from);
     }
 
     /// Adds variant `j`, with its `column` of the LD and its D.
