@@ -141,6 +141,7 @@ impl Row<'_> {
     }
 
     /// The entry in `column`, stored or not.
+    #[inline(always)]
     pub fn get(&self, column: usize) -> f64 {
         match *self {
             Self::Dense { first, values } => values.get(column.wrapping_sub(first)).copied().unwrap_or(0.0),
