@@ -71,17 +71,25 @@ impl Block {
             }
             transpose(their_gaps);
         }
+        let (has_gaps, samples) = (self.gaps.is_some() || other.gaps.is_some(), self.samples as f64);
         vectorized!(for Run { row, first, values } in runs {
             let (mean, scale, at) = (self.mean[row], self.scale[row], first..first + values.len());
             let (means, scales) = (&other.mean[at.clone()], &other.scale[at.clone()]);
             let [counts, own_gaps, their_gaps, both_gaps] =
                 sums.each_ref().map(|sums| &sums.get(row).unwrap_or(&[0; WIDTH])[at.clone()]);
+            let correlation = |k: usize, products: f64| T::of((products * (scale * scales[k])).clamp(-1.0, 1.0));
+            if !has_gaps {
+                for k in 0..values.len() {
+                    values[k] = correlation(k, f64::from(counts[k]) - means[k] * (mean * samples));
+                }
+                continue;
+            }
             for k in 0..values.len() {
                 // Less what the planes' gaps have added.
                 let (own_gaps, their_gaps) = (own_gaps[k] - GAP * both_gaps[k], their_gaps[k] - GAP * both_gaps[k]);
-                let weight = f64::from(their_gaps) + mean * (f64::from(both_gaps[k]) - self.samples as f64);
-                let products = f64::from(counts[k] - GAP * their_gaps) + mean * f64::from(own_gaps) + means[k] * weight;
-                values[k] = T::of((products * (scale * scales[k])).clamp(-1.0, 1.0));
+                let weight = f64::from(their_gaps) + mean * (f64::from(both_gaps[k]) - samples);
+                let known = f64::from(counts[k] - GAP * their_gaps);
+                values[k] = correlation(k, known + mean * f64::from(own_gaps) + means[k] * weight);
             }
         });
     }
