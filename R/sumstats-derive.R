@@ -33,14 +33,7 @@ sumstats_numbers <- function(found, rows, request, finished, source) {
       se[restored$rows] <- restored$se
     }
   }
-  p_columns <- if (request$needs == "all") {
-    if (isTRUE(request$logs_later) && !finished && are_plain_p_values(p)) {
-      list(p_value = p[["p"]])
-    } else {
-      complete <- if (finished) p else complete_p_values(p, beta, se)
-      list(p_value = or_missing(complete[["p"]]), neg_log_10_p_value = or_missing(complete[["strength"]]))
-    }
-  }
+  p_columns <- if (request$needs == "all") lapply(p_value_columns(p, beta, se, finished, request), or_missing)
   columns <- c(list(beta = beta, standard_error = se, effect_allele_frequency = or_missing(frequency)), sizes,
                p_columns,
                if (!is.null(found$values[["info"]])) list(info = number("info")))
@@ -83,6 +76,15 @@ filled_strength <- function(p) {
   if (is.null(p[["p"]]) || native(rs_first_non_finite(strength)) == 0) return(strength)
   gaps <- which(!is.finite(strength) & !is.na(p[["p"]]))
   replace(strength, gaps, -log10(p[["p"]][gaps]))
+}
+
+# A `finished` table's columns are NULL if it lacks them.
+p_value_columns <- function(p, beta, se, finished, request) {
+  if (!finished) {
+    if (isTRUE(request$logs_later) && are_plain_p_values(p)) return(list(p_value = p[["p"]]))
+    p <- complete_p_values(p, beta, se)
+  }
+  list(p_value = p[["p"]], neg_log_10_p_value = p[["strength"]])
 }
 
 # Whether the p-values are all that is given, and each has a logarithm.
