@@ -195,9 +195,10 @@ read_whole_sumstats <- function(path, request) {
     if (!is.null(coded)) options$colClasses <- list(character = coded)
     if (is_large) read_needed_texts(path, options, file, head, request$chosen) else read_table(path, options, file)
   }
-  known <- if (is_large) codes_in(head)
-  columns <- read(known)
-  if (!is.null(codes_in(columns))) columns <- read(c(known, codes_in(columns)))
+  early <- if (is_large) codes_in(head)
+  columns <- read(early)
+  late <- codes_in(columns)
+  if (!is.null(late)) columns <- read(c(early, late))
   standardise_sumstats(columns, request, quoted(path), list(comments = attr(columns, "comments")))
 }
 

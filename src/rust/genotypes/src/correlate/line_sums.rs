@@ -84,7 +84,8 @@ unsafe fn add_few<S: Simd, T: Term>(simd: S, lines: &[Line], starts: &[u16], byt
     }
 }
 
-/// Adds `SIGN` times the terms of each line that begins at one of the words `starts` to `sums`, which are in the variants' order.
+/// Adds `SIGN` times the terms of each line that begins at one of the words `starts` to `sums`, which are in the
+/// variants' order.
 ///
 /// # Safety
 /// Those lines must be among `lines`. They are read unchecked, since the addition is only four instructions.
