@@ -28,11 +28,22 @@ keyed_text <- function(column, key) {
   replace(rep(NA_character_, length(text)), has, values)
 }
 
+# Effects are against the allele that has no row. At a site with several ALT alleles, that is the commonest, by default.
 plink2_fields <- function(text, number, keys) {
   if (!is.null(text("ax")) || !is.null(text("omitted"))) return(NULL)
-  other <- as_alleles(text("ref"))
-  tested <- which(other == as_alleles(text("a1")))
-  list(other_allele = replace(other, tested, as_alleles(text("alt"))[tested]))
+  alleles <- lapply(c(ref = "ref", alt = "alt", a1 = "a1"), function(key) as_alleles(text(key)))
+  tested <- which(alleles$ref == alleles$a1)
+  other <- replace(alleles$ref, tested, alleles$alt[tested])
+  lists <- grep(",", distinct_texts(alleles$alt), fixed = TRUE, value = TRUE, useBytes = TRUE)
+  if (length(lists) == 0) return(list(other_allele = other))
+  rows <- which(alleles$alt %in% lists)
+  site <- paste(text("chrom")[rows], text("pos")[rows], text("id")[rows], alleles$alt[rows])
+  of_tested_ref <- site %in% site[rows %in% tested]
+  sites <- split(rows[of_tested_ref], site[of_tested_ref])
+  untested <- vapply(sites, function(at) {
+    paste(setdiff(strsplit(alleles$alt[at[1]], ",", fixed = TRUE)[[1]], alleles$a1[at]), collapse = ",")
+  }, "")
+  list(other_allele = replace(other, unlist(sites), rep(untested, lengths(sites))))
 }
 
 # A failed Firth or saddlepoint test has an uncorrected effect, and no p-value.
@@ -206,3 +217,6 @@ detect_format <- function(keys) {
   }
   "generic"
 }
+
+# NULL for a generic table.
+layout_of <- function(table) sumstats_formats[[detect_format(header_keys(names(table)))]]

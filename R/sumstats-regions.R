@@ -36,6 +36,7 @@ open_sumstats_for <- function(path, request, indexed = !is.null(request$regions)
   # Its faults are the file's, but what it would be warned of is not asked for.
   first <- suppressWarnings(standardise_sumstats(head$columns, `[[<-`(request, "regions", NULL), source, opened$file))
   opened$file$filled <- first$filled
+  opened$first_site <- lapply(first$columns[variant_fields[2:3]], `[`, 1)
   opened$empty <- `[[<-`(first, "columns", lapply(first$columns, `[`, 0))
   opened$table <- c(head$dialect, list(file = kept_path(file)), row_fields(head$columns, first, format, request$chosen))
   index <- if (indexed) find_index(path) %||% find_index(file)
@@ -53,11 +54,10 @@ read_table_head <- function(path, file, options) {
   lines <- grep(names[1], head$lines, fixed = TRUE, useBytes = TRUE)
   header <- lines[header_keys(head$lines[lines]) == header_keys(paste(names, collapse = " "))][1]
   if (is.na(header)) cannot_read(quoted(path), "its header was not found. Give `skip` (the lines before it) or `sep`.")
-  sep <- setdiff(options[["sep"]], "auto")
-  has <- function(mark) grepl(mark, head$lines[header], fixed = TRUE, useBytes = TRUE)
+  sep <- c(setdiff(options[["sep"]], "auto"), separator_in(head$lines[header], length(columns)))[1]
   list(columns = columns, comments = head$lines[seq_len(head$skip %||% 0)],
-       dialect = list(skip = header, sep = Find(has, c(sep, "\t", ",", "|", ";"), nomatch = " "),
-                      dec = options[["dec"]] %||% ".", line_end = head$line_end, fields = length(columns),
+       dialect = list(skip = header, sep = sep, dec = options[["dec"]] %||% ".", line_end = head$line_end,
+                      fields = length(columns),
                       missing = c("", as.character(options[["na.strings"]] %||% c(missing_marks, nan_marks)))))
 }
 

@@ -186,20 +186,30 @@ read_whole_sumstats <- function(path, request) {
   options <- request$options
   is_large <- length(options) == 0 && file.size(file) > large_file_bytes
   head <- if (is_large) suppressWarnings(read_table(path, list(nrows = head_rows), file))
-  # As numbers, the trait codes 1.1 and 1.10, or 7 and 007, would be one trait.
-  codes_in <- function(columns) {
-    coded <- names(columns)[is_named_as(names(columns), "trait", request$chosen) & vapply(columns, is.numeric, NA)]
-    if (length(coded) > 0 && is.null(options[["colClasses"]])) coded
-  }
-  read <- function(coded) {
-    if (!is.null(coded)) options$colClasses <- list(character = coded)
+  texts_in <- function(columns) if (is.null(options[["colClasses"]])) spoilt_as_numbers(columns, request$chosen)
+  read <- function(texts) {
+    if (length(texts) > 0) options$colClasses <- list(character = texts)
     if (is_large) read_needed_texts(path, options, file, head, request$chosen) else read_table(path, options, file)
   }
-  early <- if (is_large) codes_in(head)
+  early <- if (is_large) texts_in(head)
   columns <- read(early)
-  late <- codes_in(columns)
-  if (!is.null(late)) columns <- read(c(early, late))
+  late <- texts_in(columns)
+  if (length(late) > 0) columns <- read(c(early, late))
   standardise_sumstats(columns, request, quoted(path), list(comments = attr(columns, "comments")))
+}
+
+# The names of the `columns` that must be read again, as text. As numbers, the trait codes 1.1 and 1.10, or 7 and 007,
+# would be one trait. And fread gives 0 for a p-value from 1e-324 to 1e-349, whose size a standard error may need.
+spoilt_as_numbers <- function(columns, chosen) {
+  names <- names(columns)
+  own <- unlist(layout_of(columns)$fields[c("standard_error", "z")])
+  errors <- columns[is_named_as(names, c("standard_error", "z"), chosen) | header_keys(names) %in% own]
+  spoilt <- is_named_as(names, "trait", chosen)
+  if (all(vapply(errors, is_empty_column, NA))) {
+    p_values <- is_named_as(names, "p_value", chosen)
+    spoilt[p_values] <- vapply(columns[p_values], function(p) is.double(p) && 0 %in% p, NA)
+  }
+  names[spoilt & vapply(columns, is.numeric, NA)]
 }
 
 # Above this size, a look at the first rows costs little of the whole.

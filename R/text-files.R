@@ -43,7 +43,35 @@ read_table <- function(path, options = list(), file = plain_file(path, environme
   force(file)
   head <- read_head(path, file)
   options$skip <- options[["skip"]] %||% head$skip
-  structure(read_text(path, options, file), comments = head$lines[seq_len(head$skip %||% 0)])
+  columns <- read_text(path, options, file)
+  if (is.null(options[["nrows"]]) && reading(path, rs_has_open_quote(file, head$line_end))) {
+    whole <- if (is.null(options[["select"]])) columns else read_text(path, options[names(options) != "select"], file)
+    check_quoted_lines(path, whole, head$lines[seq_along(head$lines) > (head$skip %||% 0)])
+  }
+  structure(columns, comments = head$lines[seq_len(head$skip %||% 0)])
+}
+
+# A quoted field may run over several lines. But after a stray quote, fread takes whole rows for a part of the field.
+check_quoted_lines <- function(path, columns, lines) {
+  texts <- unlist(Filter(is.character, columns), use.names = FALSE)
+  broken <- grep("[\r\n]", texts, value = TRUE, perl = TRUE, useBytes = TRUE)
+  sep <- separator_in(lines, length(columns))
+  swallowing <- broken[count_marks(broken, sep) >= length(columns) - 1]
+  if (length(swallowing) > 0) {
+    start <- sub("(?s)^([^\r\n]{0,40}).*", "\\1", swallowing[1], perl = TRUE, useBytes = TRUE)
+    cannot_read(quoted(path), "the quote before ", quoted(start), " is not closed on its line, so the rows after it ",
+                "would be lost. Remove it, or give `quote = \"\"`.")
+  }
+}
+
+# What parts most of these `lines` into so many `fields`. A header may be a name short.
+separator_in <- function(lines, fields) {
+  lines <- lines[nzchar(lines)]
+  Find(function(mark) mean(count_marks(lines, mark) >= max(1, fields - 2)) > 0.5, c("\t", ",", "|", ";"), nomatch = " ")
+}
+
+count_marks <- function(texts, mark) {
+  nchar(texts, "bytes") - nchar(gsub(mark, "", texts, fixed = TRUE, useBytes = TRUE), "bytes")
 }
 
 # A file's columns, as a list. `options` go to fread.
@@ -104,7 +132,7 @@ fread_whole <- function(source, options) {
 # Told that there is a header, fread takes the first row for it if the true one is a name short, as R writes it.
 hides_short_header <- function(table, options) {
   if (!any(grepl("^-?[0-9.]+$", names(table), useBytes = TRUE))) return(FALSE)
-  options[c("header", "nrows")] <- list("auto", 5)
+  options[c("header", "nrows", "select")] <- list("auto", 5, NULL)
   names <- names(suppressWarnings(do.call(data.table::fread, options)))
   identical(names[1], "V1") && !"V2" %in% names
 }

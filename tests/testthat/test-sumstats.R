@@ -112,6 +112,50 @@ test_that("a large file's trait codes stay text, whether or not its first rows h
   }
 })
 
+test_that("a large file with row names keeps its first row", {
+  table <- data.frame(note = strrep("x", 20), rsid = paste0("rs", 1:30000), ea = "A", beta = 1:30000 / 8, se = 1,
+                      trait = "007", row.names = paste0("row", 1:30000))
+  path <- withr::local_tempfile()
+  utils::write.table(table, path, quote = FALSE)
+  expect_gt(file.size(path), large_file_bytes)
+  expect_identical(suppressWarnings(quietly(read_sumstats(path))), read_sumstats(table))
+})
+
+test_that("a stray quote loses no rows, and a quoted note may have several lines", {
+  for (sep in c("\t", ",", " ")) for (rows in c(2000, 40000)) {
+    table <- data.frame(rsid = paste0("rs", seq_len(rows)), note = strrep("x", 20), ea = "A", beta = 1, se = 1, to = "y")
+    read <- function(column, at, texts, ...) {
+      table[at, column] <- texts
+      read_lines_as_sumstats(c(paste(names(table), collapse = sep), do.call(paste, c(table, sep = sep))), ...)
+    }
+    expect_refusal(read("to", 1250, "\"5prime"), "5prime", "quote")
+    expect_refusal(read("note", c(1250, 1251), c("\"5prime", "end\"")), "5prime", "quote")
+    expect_identical(read("to", 1250, "\"5prime", quote = "")$rsid, table$rsid)
+    expect_identical(read("to", 1250, "\"two\nlines\"")$rsid, table$rsid)
+    expect_identical(read("to", 1250, "5\"prime")$rsid, table$rsid)
+  }
+})
+
+test_that("a p-value just below the least double gives its standard error", {
+  sizes <- c(310, 330, 349, 400)
+  for (size in sizes) {
+    found <- read_lines_as_sumstats(c("SNP EA OR P", paste0("rs1 A 2.5 1e-", size), "rs2 A 1.1 0.01", "rs3 A 1.1 0"))
+    expect_equal(found$neg_log_10_p_value, c(size, 2, Inf))
+    expect_equal(found$standard_error[1], log(2.5) / z_of_strength(size))
+  }
+})
+
+test_that("PLINK 2's effects at a multi-allelic site are against the allele without a row", {
+  rows <- c("1 A G,C G", "1 A G,C C", "2 A G,C A", "2 A G,C C", "3 A G,C,T A", "3 A G,C,T T", "4 A G A")
+  found <- read_lines_as_sumstats(c("#CHROM POS REF ALT A1 OBS_CT BETA SE", paste(1, rows, "100 1 1")))
+  expect_identical(found$other_allele, c("A", "A", "G", "G", "G,C", "G,C", "G"))
+})
+
+test_that("a comma in a name is not the separator of a region's rows", {
+  lines <- c("SNP CHR BP EA BETA SE note,x", "rs1 1 5 A 1 1 y", "rs2 2 5 A 1 1 y")
+  expect_identical(read_lines_as_sumstats(lines, region = "2")$rsid, "rs2")
+})
+
 test_that("a line of spaces is not blamed on the sound row below it", {
   path <- text_file(c("SNP\tEA\tBETA\tSE", "rs1\tA\t1\t1", "  ", "rs2\tA\t1\t1"))
   expect_refusal(read_sumstats(path), "line of spaces")

@@ -37,6 +37,12 @@ fn rs_head_lines(file: Robj, count: usize) -> Reply {
 }
 
 #[extendr]
+fn rs_has_open_quote(file: Robj, line_end: &str) -> Reply<bool> {
+    let (file, line_end) = (path(&file)?, line_end.bytes().next().unwrap_or(b'\n'));
+    run("Reading", 0.0, |progress| rows::has_open_quote(&file, line_end, progress))
+}
+
+#[extendr]
 fn rs_open_index(file: Robj, index: Robj) -> Reply {
     let file = IndexedFile::open(&path(&file)?, &path(&index)?)?;
     let (names, columns) = file.index().names().zip(file.index().columns()).ok_or(rows::Error::ForeignIndex)?;
@@ -171,6 +177,7 @@ extendr_module! {
     mod rows;
     fn rs_inflate;
     fn rs_head_lines;
+    fn rs_has_open_quote;
     fn rs_open_index;
     fn rs_index_is_open;
     fn rs_read_rows;

@@ -58,6 +58,22 @@ pub fn head(path: &Path, count: usize, progress: &Progress) -> Result<Head, Erro
     Ok(head)
 }
 
+/// Whether any line of a file has an odd number of double quotes.
+pub fn has_open_quote(path: &Path, line_end: u8, progress: &Progress) -> Result<bool, Error> {
+    let (mut is_open, mut found) = (false, false);
+    compressed::for_each_batch(path, progress, |batch| {
+        if is_open || memchr(b'"', batch).is_some() {
+            let mut start = 0;
+            for end in memchr_iter(line_end, batch).chain([batch.len()]) {
+                is_open ^= batch[start..end].iter().fold(false, |is_odd, &byte| is_odd ^ (byte == b'"'));
+                (found, start) = (found || (is_open && end < batch.len()), end);
+            }
+        }
+        Ok::<_, Error>(!found)
+    })?;
+    Ok(found || is_open)
+}
+
 /// Makes whole lines of text that is cut anywhere.
 pub struct Joiner {
     line_end: u8,

@@ -13,7 +13,7 @@ mod tests;
 pub use ahead::IndexedFile;
 pub use columns::{Column, Kind, NO_TEXT, Texts};
 pub use filter::{Filter, Region, Site};
-pub use lines::{Dialect, Head, head};
+pub use lines::{Dialect, Head, has_open_quote, head};
 
 use compressed::index::{self, Index};
 use filter::Sieve;
