@@ -23,8 +23,8 @@
 #' @param min_match A number above 0 and up to 1: the share of a region's bases that must align. It then runs from the
 #'   first of those to the last.
 #' @return `x` without the rows that were dropped. A table keeps its other columns, and paths and strings give a data
-#'   frame. Attribute `"dropped"` is a data frame of `source_row`, `rsid` (`NA` for regions) and `reason`, which a
-#'   message counts.
+#'   frame. One whose ids spell its alleles (`gtex`, `neale`) comes back as from [read_sumstats()]. Attribute
+#'   `"dropped"` is a data frame of `source_row`, `rsid` (`NA` for regions) and `reason`, which a message counts.
 #' @family files
 #' @examples
 #' chain <- tempfile()
@@ -50,6 +50,7 @@ liftover <- function(x, chain, min_match = 0.95) {
   if (!is_variant_source(x)) x <- as_regions(x)
   # A harmonised score has two sets of positions.
   if (is.data.frame(x) && all(c("effect_weight", "hm_pos") %in% header_keys(names(x)))) x <- read_pgs(x)
+  if (is.data.frame(x) && !is.null(layout_of(x)$id)) x <- as_sumstats(x, "x")
   if (NROW(x) == 0) abort("`x` has no rows.")
   are_regions <- is_region_table(x)
   sites <- if (are_regions) as_regions(x) else as_reference(x, alleles = FALSE)$variants
@@ -87,7 +88,8 @@ is_region_table <- function(x) {
 
 # Whether each column is known to hold alleles, whichever of them has the effect.
 holds_alleles <- function(table) {
-  header_keys(names(table)) %in% c(unlist(generic_names[variant_fields[4:5]]), unlist(allele_pairs))
+  known <- list(generic_names[variant_fields[4:5]], layout_of(table)$fields[variant_fields[4:5]], allele_pairs)
+  header_keys(names(table)) %in% unlist(known)
 }
 
 alleles_of <- function(x) {

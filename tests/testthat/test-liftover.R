@@ -29,6 +29,21 @@ test_that("variants move, change strand or are listed", {
   expect_refusal(lift(x[2, ]), "1 unmapped", "build")
 })
 
+test_that("a table of any format changes strand as its file does", {
+  tables <- list(
+    neale = data.frame(variant = "2:200:A:C", minor_allele = "C", n_complete_samples = 100, beta = 0.4, se = 0.1),
+    gtex = data.frame(variant_id = "chr2_200_A_C_b37", slope = 0.4, slope_se = 0.1),
+    plink2 = data.frame(CHROM = 2, POS = 200, REF = "A", ALT = "C", A1 = "C", OMITTED = "A", OBS_CT = 100, BETA = 0.4,
+                        SE = 0.1),
+    gwama = data.frame(chromosome = 2, position = 200, reference_allele = "C", other_allele = "A", n_studies = 2,
+                       beta = 0.4, se = 0.1)
+  )
+  for (table in tables) {
+    expect_identical(as.list(read_sumstats(lift(table))[3:6]),
+                     list(base_pair_location = 3801L, effect_allele = "G", other_allele = "T", beta = 0.4))
+  }
+})
+
 test_that("regions move if enough of them aligns", {
   regions <- data.frame(chr = c(1, 1, 2), start = c(200, 495, 11), stop = c(1100, 605, 20))
   lifted <- lift(regions, min_match = 0.8)
