@@ -163,6 +163,8 @@ harmonize_diagnose <- function(matched, x, variants, settings) {
   share <- function(counts) paste(count_text(counts[1]), "of", count_text(counts[2]))
   if (!is.null(matched$moved)) {
     finding <- paste(share(matched$moved), "shared ids lie at other positions in the reference, so the builds differ.")
+    # The rows that were read by their positions are not those that the ids would find.
+    if (isTRUE(settings[["partial"]])) abort(finding, " Use `liftover()`, or give `read_sumstats()` of the file.")
     if (settings$by == "position") abort(finding, " Use `by = \"rsid\"`, or `liftover()`.")
     warn(finding, " Variants were matched by rsid, and now have the reference's positions.")
   }

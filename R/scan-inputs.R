@@ -21,12 +21,21 @@ scan_open <- function(studies, reference, fields) {
   })
   indexed <- list()
   for (study in studies[order(lengths(lapply(studies, `[[`, "opened")) > 0)]) {
-    if (is.null(study$opened) || with_input_name(study$said_as, scan_builds_differ(study$opened, aligned$variants))) {
-      add_whole(study)
-    } else {
-      indexed <- c(indexed, list(study[names(study) != "input"]))
+    # While there are no variants, the first indexed study stands in for them.
+    first <- if (is.null(aligned$variants) && length(indexed) > 0) indexed[[1]]
+    by_locus <- !is.null(study$opened) &&
+      !with_input_name(study$said_as, scan_builds_differ(study$opened, aligned$variants, first$opened))
+    if (by_locus) {
+      indexed <- c(indexed, list(study))
+      next
     }
+    if (!is.null(first)) {
+      add_whole(first)
+      indexed <- indexed[-1]
+    }
+    add_whole(study)
   }
+  indexed <- lapply(indexed, function(study) study[names(study) != "input"])
   if (!is.null(aligned$variants)) check_positions(aligned$variants)
   list(aligned = in_given_order(aligned), indexed = indexed, fields = fields)
 }
@@ -61,24 +70,38 @@ scan_read <- function(opened, regions, needs, next_regions = NULL) {
   if (length(tables) > 0) new_table(stack_columns(tables))
 }
 
-# An index finds positions, so it cannot serve a study that must be matched by id. The test is that of `harmonize()`, on
-# the study's rows around the middle one of `variants`.
-scan_builds_differ <- function(opened, variants) {
+# An index finds positions, so it cannot serve a study that must be matched by id. The test is that of `harmonize()`,
+# against the `variants` or else the files of an `earlier` study, in the first window where they share enough ids.
+scan_builds_differ <- function(opened, variants, earlier) {
+  if (is.null(variants) && is.null(earlier)) return(FALSE)
   middle <- if (!is.null(variants)) variant_rows(variants, ceiling(nrow(variants) / 2))
-  if (is.null(middle) || anyNA(middle[c("chromosome", "base_pair_location")])) return(FALSE)
-  at <- middle$base_pair_location
-  x <- scan_read(opened, new_regions(middle$chromosome, max(1, at - scan_probe_flank), at + scan_probe_flank, ""),
-                 "effects")
-  named <- if (!is.null(x)) which(variants$rsid %in% distinct_texts(x$rsid) & !is.na(variants$rsid))
-  if (length(named) == 0) return(FALSE)
+  around <- function(site, reach) {
+    at <- site$base_pair_location
+    new_regions(as_chromosomes(site$chromosome), max(1, at - reach), at + reach, "")
+  }
   settings <- c(harmonize_settings(), repeats = TRUE, own_reference = FALSE)
-  moved <- !is.null(native(rs_harmonize(x, variant_rows(variants, named), NULL, settings))$moved)
-  if (moved) inform("Its positions are of another genome build, so it is read whole. `liftover()` would avoid that.")
-  moved
+  for (probe in list(list(middle, scan_probe_flank), list(opened[[1]]$first_site, scan_start_flank),
+                     list(earlier[[1]]$first_site, scan_start_flank))) {
+    site <- probe[[1]]
+    if (is.null(site) || anyNA(site[variant_fields[2:3]])) next
+    x <- scan_read(opened, around(site, probe[[2]]), "effects")
+    known <- if (!is.null(x)) variants %||% scan_read(earlier, around(site, probe[[2]] + scan_build_shift), "effects")
+    named <- which(known$rsid %in% distinct_texts(x$rsid %||% character()) & !is.na(known$rsid))
+    if (length(unique(known$rsid[named])) < scan_probe_ids) next
+    moved <- !is.null(native(rs_harmonize(x, variant_rows(known, named), NULL, settings))$moved)
+    if (moved) inform("Its positions are of another genome build, so it is read whole. `liftover()` would avoid that.")
+    return(moved)
+  }
+  FALSE
 }
 
-# Enough for the 20 shared ids that the test needs, even on an array.
+# The shared ids that the test needs, and a flank that holds so many, even on an array.
+scan_probe_ids <- 20
 scan_probe_flank <- 1e5
+# A file may begin in the first 200 kb of chromosome 1, where GRCh37 and GRCh38 agree.
+scan_start_flank <- 1e6
+# Near a chromosome's start, a variant moves by less than this from one human build to the next.
+scan_build_shift <- 2e6
 
 # The loci of the studies that find them.
 scan_default_loci <- function(inputs) {

@@ -89,6 +89,23 @@ test_that("an indexed file gives the table of the whole file, also on workers an
   expect_identical(colocalize_quietly(gwas, path, BPPARAM = workers), found)
 })
 
+test_that("indexed files of different genome builds are matched by id, or fail their loci", {
+  paths <- testthat::test_path("fixtures", "sumstats", c("moved.tsv.gz", "tbi.tsv.gz"))
+  # The ids of the second file repeat, so it can only come first.
+  by_id <- function(x, y) {
+    expect_warning(found <- colocalize_quietly(list(genes = x), list(gwas = y), loci = "1:1-3,000,000"), "builds differ")
+    as.data.frame(found)
+  }
+  tables <- lapply(paths, function(path) quietly(read_sumstats(path)))
+  expected <- by_id(tables[[2]], tables[[1]])
+  expect_identical(by_id(paths[2], paths[1]), expected)
+  # The table's middle variant is on a chromosome that the file lacks.
+  expect_identical(by_id(tables[[2]], paths[1]), expected)
+  late <- transform(some_pairs()[some_pairs()$trait == "7", ], position = position + 500L * (position > 2.5e6))
+  expect_warning(colocalize_quietly(list(gwas = late), paths[2], loci = c("1:1-100000", "1:2,600,000-2,700,000")),
+                 "1 of 2 loci failed.*builds differ")
+})
+
 test_that("mistakes are refused by name", {
   study <- withr::with_seed(6, chain_study(100, 9))
   expect_refusal(colocalize(study), "`y`")
