@@ -8,6 +8,10 @@
 #' to 500 variants add to the signals and to each other through the LD. That is good to about 0.06; [ldsc()] on the
 #' whole genome is better.
 #'
+#' Much of the evidence lies in how correlated traits differ. So where a z-score is missing or is from fewer people, all
+#' the traits are imputed together, from the variants around any trait's signals: the closest that have up to 2,000 such
+#' z-scores between them. Traits whose sample sizes rise and fall together are taken to lack the same people.
+#'
 #' @inheritParams mvsusie
 #' @inheritParams susie_rss
 #' @param Z A numeric matrix of z-scores, variants by traits. One that is `NA` is imputed.

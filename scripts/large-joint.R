@@ -1,6 +1,7 @@
 # The time and the added memory of mvsusie_rss() for 50 traits and 100 patterns, which vignette("joint") gives.
-#   Rscript scripts/large-joint.R VARIANTS [unequal]
-# With "unequal", each variant has its own sample size in each trait. Memory is read from Linux's /proc.
+#   Rscript scripts/large-joint.R VARIANTS [unequal | missing]
+# With "unequal", each variant has its own sample size in each trait. With "missing", a tenth of the z-scores are NA.
+# Memory is read from Linux's /proc.
 library(traitwise)
 set.seed(1)
 variants <- as.integer(commandArgs(TRUE)[1])
@@ -13,7 +14,8 @@ noise[-1, ] <- noise[-1, ] * sqrt(1 - decay^2)
 causal <- round(variants * c(0.2, 0.5, 0.8))
 effects <- rbind(rnorm(traits, 4), c(rnorm(5, 6), numeric(45)), c(9, numeric(49)))
 Z <- R[, causal] %*% effects + matrix(stats::filter(noise, decay, "recursive"), variants)
-N <- if (length(commandArgs(TRUE)) > 1) matrix(runif(length(Z), 9.9e4, 1e5), variants) else 1e5
+N <- if ("unequal" %in% commandArgs(TRUE)) matrix(runif(length(Z), 9.9e4, 1e5), variants) else 1e5
+if ("missing" %in% commandArgs(TRUE)) Z[runif(length(Z)) < 0.1] <- NA
 learned <- replicate(45, tcrossprod(matrix(rnorm(traits * 5), traits)) / 5 + 0.05 * diag(traits), simplify = FALSE)
 prior <- list(matrices = c(create_mixture_prior(R = traits)$matrices, learned))
 

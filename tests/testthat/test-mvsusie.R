@@ -80,6 +80,36 @@ test_that("traits may lack people or variants", {
   expect_equal(susie_score(lacking, causal), c(sets = 2, false = 0, found = 2))
 })
 
+test_that("correlated traits keep their causal variant where they lack z-scores or people", {
+  withr::local_seed(1)
+  V <- 0.8 + 0.2 * diag(6)
+  root <- chol(chain_ld)
+  cohort <- function(size) chain_ld[, 100] %o% size + crossprod(root, matrix(rnorm(200 * length(size)), 200)) %*%
+    chol(V[seq_along(size), seq_along(size)])
+  for (traits in c(3, 6)) for (draw in 1:3) {
+    size <- c(20, numeric(traits - 1))
+    score <- function(Z, N) {
+      susie_score(quietly(mvsusie_rss(Z, chain_ld, N, residual_variance = V[1:traits, 1:traits], z_method = "score")), 100)
+    }
+    gaps <- replace(matrix(stats::runif(200 * traits) < 0.15, 200), cbind(100, 1:2), c(FALSE, TRUE))
+    expect_equal(score(replace(cohort(size), gaps, NA), 4e5), c(sets = 1, false = 0, found = 1))
+    # Three cohorts have every variant, and the fourth lacks some: of each trait apart, or of all.
+    for (lacks in list(gaps, matrix(gaps[, 2], 200, traits))) {
+      Z <- (sqrt(3) * cohort(size * sqrt(3 / 4)) + cohort(size / 2) * !lacks) / sqrt(4 - lacks)
+      expect_equal(score(Z, 1e5 * (4 - lacks)), c(sets = 1, false = 0, found = 1))
+    }
+  }
+})
+
+test_that("a trait that is nearly a sum of the others adds no signal", {
+  for (seed in 1:3) {
+    withr::local_seed(seed)
+    Y <- some_traits()
+    Z <- z_of(cbind(Y, total = rowSums(Y) + rnorm(600, sd = 0.05)))
+    expect_equal(susie_score(quietly(mvsusie_rss(Z, R, 600)), causal), c(sets = 2, false = 0, found = 2))
+  }
+})
+
 test_that("a swapped allele is turned back, and named with its trait", {
   strong <- 3 * Z[, 1:2] - 2 * (Z[, 1:2] - R[, causal] %*% solve(R[causal, causal], Z[causal, 1:2]))
   j <- order(-abs(R[, causal[1]]))[3]

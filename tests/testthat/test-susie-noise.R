@@ -195,3 +195,10 @@ test_that("true opposite effects on correlated variants get the classic fit", {
   fit <- function(...) susie_rss(z, cor(genotypes), 2000, estimate_residual_variance = TRUE, ...)
   expect_identical(expect_silent(fit())[c("pip", "sigma2")], fit(R_mismatch = "none")[c("pip", "sigma2")])
 })
+
+test_that("a missing z-score beside the lead does not tie with it", {
+  R <- (-0.6)^abs(outer(1:100, 1:100, "-"))
+  for (size in c(8, 100)) for (gone in list(51, c(49, 51))) {
+    expect_equal(unname(susie_rss(replace(size * R[, 50], gone, NA), R, n = 1e6)$sets$cs), list(50))
+  }
+})

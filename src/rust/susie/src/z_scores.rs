@@ -129,7 +129,7 @@ pub(crate) struct Prepared<'a> {
     pub correlation: &'a dyn Correlation,
     pub study: Study<'a>,
     pub sums: Sums,
-    adjusted: Adjusted,
+    pub adjusted: Adjusted,
 }
 
 impl<'a> Prepared<'a> {
@@ -139,7 +139,7 @@ impl<'a> Prepared<'a> {
     }
 
     /// A variant's adjusted z-score, at its own sample size.
-    pub fn own_z(&self, j: usize) -> f64 {
+    fn own_z(&self, j: usize) -> f64 {
         self.adjusted.y[j] / (1.0 + self.adjusted.extra[j]).sqrt()
     }
 

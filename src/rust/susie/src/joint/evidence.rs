@@ -4,10 +4,11 @@
 //! done only for the variants that may hold the effect. The rest keep their z-scores, but are given common errors.
 
 use super::Mixture;
+use super::correlations::Correlations;
 use crate::Error;
 use mash::{Data, MISSING_ERROR, Outputs, PosteriorOptions, Prior};
-use ndarray::{Array1, Array2, ArrayView2, Axis, ShapeBuilder};
-use numeric::{Progress, simd};
+use ndarray::{Array1, Array2, Array3, ArrayView2, Axis, ShapeBuilder};
+use numeric::{Halt, Progress, memory, parallel, simd};
 
 /// Up to this many studies, a factorisation for each variant costs little more than one for all.
 const FEW_STUDIES: usize = 4;
@@ -28,18 +29,31 @@ const MOST_DOUBLINGS: f64 = 80.0;
 pub(super) struct Evidence {
     pub estimates: Array2<f64>,
     pub errors: Array2<f64>,
+    /// Of the errors of cells that have all their information, and at each variant if some do not.
     pub correlation: Array2<f64>,
+    pub own: Option<Correlations>,
 }
 
 impl Evidence {
     pub fn select(&self, variants: &[usize]) -> Self {
         let [estimates, errors] = [&self.estimates, &self.errors].map(|cells| cells.select(Axis(0), variants));
-        Self { estimates, errors, correlation: self.correlation.clone() }
+        let own = self.own.as_ref().map(|own| own.select(variants));
+        Self { estimates, errors, correlation: self.correlation.clone(), own }
+    }
+
+    /// One matrix, or one for each variant.
+    fn correlations(&self) -> Result<Array3<f64>, Halt> {
+        let Some(own) = &self.own else { return Ok(self.correlation.clone().insert_axis(Axis(2))) };
+        let (variants, count) = self.errors.dim();
+        memory::require(8.0 * (count * count * variants) as f64, "the correlations of the errors")?;
+        let mut all = Array3::zeros((count, count, variants).f());
+        all.axis_iter_mut(Axis(2)).enumerate().for_each(|(j, mut one)| one.assign(&own.at(j, &self.correlation)));
+        Ok(all)
     }
 
     fn infer(&self, prior: &Prior, weights: &[f64], outputs: Outputs, progress: &Progress) -> Result<(), Error> {
-        let correlation = self.correlation.view().insert_axis(Axis(2));
-        let data = Data::new(self.estimates.view(), self.errors.view(), correlation, None)?;
+        let correlations = self.correlations()?;
+        let data = Data::new(self.estimates.view(), self.errors.view(), correlations.view(), None)?;
         let options = PosteriorOptions { threshold: 0.0, ..PosteriorOptions::default() };
         Ok(mash::posterior(data, prior, weights, &options, outputs, progress)?)
     }
@@ -64,7 +78,13 @@ impl Evidence {
         let mut errors = self.errors.clone();
         errors.assign(&common);
         let factors = common.mapv(|error| if error == MISSING_ERROR { 0.0 } else { error });
-        Self { estimates: &self.estimates / &self.errors * factors, errors, correlation: self.correlation.clone() }
+        let mut z = &self.estimates / &self.errors;
+        if let Some(own) = &self.own {
+            parallel::map(z.rows_mut().into_iter().enumerate(), |(j, mut z)| {
+                own.as_whole(j, z.view(), &self.correlation).inspect(|whole| z.assign(whole));
+            });
+        }
+        Self { estimates: z * factors, errors, correlation: self.correlation.clone(), own: None }
     }
 
     /// Each variant's, and those variants that have their own errors if not all do. `log_weights` is their prior.

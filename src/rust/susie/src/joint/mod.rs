@@ -7,6 +7,7 @@
 //! `update` is the step of the one loop, `evidence` puts its question to the `mash` crate, and `z_scores` leads from
 //! summary statistics to [`fit`].
 
+mod correlations;
 mod errors;
 mod evidence;
 mod mixture;
@@ -107,7 +108,7 @@ fn fit_together(studies: &Studies, model: Model, progress: &Progress) -> Result<
     let traits: Vec<&[f64]> = problems.iter().map(|problem| &problem.xty[..]).collect();
     let mut products: Vec<Products> =
         studies.with_own_ld().iter().map(|member| Products::new(member.correlation, progress)).collect();
-    let mut regression = Regression::new(studies, &problems, model, progress);
+    let mut regression = Regression::new(studies, &problems, model, progress)?;
     let stopping = ibss::Stopping { convergence: Convergence::Probabilities, ..problems[0].stopping() };
     progress.start(0);
     let effects = regression.starting_effects();

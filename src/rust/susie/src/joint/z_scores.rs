@@ -74,10 +74,10 @@ fn covariance(studies: &[Prepared], errors: Errors, progress: &Progress) -> Resu
         Errors::Correlated(Some(covariance)) => return Ok(covariance.to_owned()),
         Errors::Correlated(None) if studies.len() > 1 => {
             let variants = studies[0].study.z.len();
-            let z = Array2::from_shape_fn((variants, studies.len()), |(j, k)| studies[k].own_z(j));
-            let complete: Vec<bool> =
-                (0..variants).map(|j| studies.iter().all(|one| !one.study.z[j].is_nan())).collect();
-            error_correlation(studies[0].correlation, z.view(), &complete, progress)?.ok_or(Error::FewNullVariants)?
+            let z = Array2::from_shape_fn((variants, studies.len()), |(j, k)| studies[k].adjusted.y[j]);
+            let extra = (0..variants).map(|j| studies.iter().map(|one| one.adjusted.extra[j]).fold(0.0, f64::max));
+            error_correlation(studies[0].correlation, z.view(), &Vec::from_iter(extra), progress)?
+                .ok_or(Error::FewNullVariants)?
         }
         _ => Array2::eye(studies.len()),
     };

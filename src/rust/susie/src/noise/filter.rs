@@ -1,23 +1,24 @@
 //! Generalised least squares for one effect, when the z-scores have covariance R + N.
 //!
 //! A variant's score is its column of R, times (R + N)⁻¹, times the residual. That is computed exactly
-//! from a few hundred *members*: the variants near a lead, if their D differ, and the anchors, if there is
-//! a background. The background acts through the anchors, which makes its part of N low in rank: F F'.
+//! from a few hundred [*members*](super::members): those around a lead, if their D differ, and the anchors, if
+//! there is a background. The background acts through the anchors, which makes its part of N low in rank: F F'.
 //! Any other variant is scored by its own z-score, less the background that the members show.
 
 use super::likelihood::Likelihood;
+use super::members::{Lead, near_leads, witnesses};
 use super::search::Search;
-use super::{Levels, NEAR, RIDGE, unequal_covariance};
+use super::{Levels, RIDGE, unequal_covariance};
 use crate::Correlation;
 use ndarray::{Array1, Array2, Axis, ShapeBuilder};
 use numeric::linalg::{self, Cholesky};
 use numeric::{Halt, Progress, memory, parallel, simd};
 
-/// The most variants near leads that are treated exactly. Time grows with the cube of this.
-const MOST_NEAR: usize = 1500;
-
 pub(super) struct Filter {
     members: Vec<usize>,
+    /// Each variant's D, and the anchors if there is a background.
+    pub extra: Vec<f64>,
+    pub anchors: Vec<usize>,
     /// A column for each member: the weights of the members' residuals in its score.
     weights: Array2<f64>,
     /// F, and F'(R + N)⁻¹ at the members.
@@ -45,13 +46,13 @@ impl Filter {
         if factor.is_none() && extra.iter().all(|&extra| extra == 0.0) {
             return Ok(None);
         }
-        let mut members = near_leads(search);
+        let lead = |place: usize| Lead { y: likelihood.y[place], ld: search.sequence.ld_with(place) };
+        let leads: Vec<Lead> = (0..search.leads).map(lead).collect();
+        let mut members = near_leads(&leads, extra);
+        members.extend(witnesses(correlation, &leads, &members, [extra; 2], levels.panel, progress)?);
         let near = members.len();
-        if factor.is_some() {
-            let anchors: Vec<usize> =
-                search.sequence.variants.iter().copied().filter(|j| !members.contains(j)).collect();
-            members.extend(anchors);
-        }
+        let anchors = if factor.is_some() { search.sequence.variants.clone() } else { Vec::new() };
+        members.extend(Vec::from_iter(anchors.iter().copied().filter(|j| !members.contains(j))));
         memory::require(48.0 * (members.len() as f64).powi(2), "the unequal sample sizes")?;
         let ld = correlation.block(&members, &members);
         let own_extra: Vec<f64> = members.iter().map(|&j| extra[j]).collect();
@@ -60,19 +61,7 @@ impl Filter {
         if let Some(at_members) = &at_members {
             covariance += &linalg::gram(at_members.t());
         }
-        // Identical variants make it singular, and rounded LD worse.
-        let mut ridge = 1e-7;
-        let cholesky = loop {
-            progress.check()?;
-            covariance.diag_mut().iter_mut().take(near).for_each(|variance| *variance += ridge);
-            let enough = Cholesky::new(covariance.view()).is_some();
-            // As much again, so that no direction is left with a variance close to 0.
-            covariance.diag_mut().iter_mut().take(if enough { near } else { usize::MAX }).for_each(|v| *v += ridge);
-            match Cholesky::new(covariance.view()).filter(|_| enough) {
-                Some(cholesky) => break cholesky,
-                None => ridge = (4.0 * ridge).max(1e-4),
-            }
-        };
+        let cholesky = factorise(covariance, near, progress)?;
 
         let mut weights = ld.clone();
         let stripes = weights.axis_chunks_iter_mut(Axis(1), 128);
@@ -96,7 +85,13 @@ impl Filter {
         let shares =
             information.iter().zip(&variances).map(|(&d, variance)| if d > 1e-12 { d * d / variance } else { 0.0 });
         let borrowed = weights.diag().mean().map_or(0.0, |own| 1.0 - own);
-        Ok(Some(Self { members, weights, background, cholesky, information: shares.collect(), scale, borrowed }))
+        let (information, extra) = (shares.collect(), extra.clone());
+        Ok(Some(Self { members, extra, anchors, weights, background, cholesky, information, scale, borrowed }))
+    }
+
+    /// F, if there is a background.
+    pub fn factor(&self) -> Option<&Array2<f64>> {
+        self.background.as_ref().map(|(factor, _)| factor)
     }
 
     fn at_members(&self, residual: &[f64]) -> Array1<f64> {
@@ -140,16 +135,23 @@ fn background_factor(search: &Search, likelihood: &Likelihood, background: f64) 
     Some(factor)
 }
 
-/// The variants that could share a credible set with a lead, for those leads near which some D is not 0.
-fn near_leads(search: &Search) -> Vec<usize> {
-    let mut closeness = vec![0.0f64; search.y.len()];
-    for ld in (0..search.leads).map(|place| search.sequence.ld_with(place)) {
-        if ld.iter().zip(&search.extra).any(|(r, &extra)| r * r > NEAR && extra > 0.0) {
-            closeness.iter_mut().zip(ld).for_each(|(closest, r)| *closest = closest.max(r * r));
+/// Identical variants make a `covariance` singular, and rounded LD worse. So the first `near` variances get a ridge, and
+/// all do if that is not enough.
+pub(super) fn factorise(mut covariance: Array2<f64>, near: usize, progress: &Progress) -> Result<Cholesky, Halt> {
+    let mut ridge = 1e-7;
+    loop {
+        progress.check()?;
+        covariance.diag_mut().iter_mut().take(near).for_each(|variance| *variance += ridge);
+        let plain = Cholesky::new(covariance.view());
+        let enough = plain.is_some();
+        if let Some(plain) = plain.filter(|_| near == 0) {
+            return Ok(plain);
+        }
+        // As much again, so that no direction is left with a variance close to 0.
+        covariance.diag_mut().iter_mut().take(if enough { near } else { usize::MAX }).for_each(|v| *v += ridge);
+        match Cholesky::new(covariance.view()).filter(|_| enough) {
+            Some(cholesky) => return Ok(cholesky),
+            None => ridge = (4.0 * ridge).max(1e-4),
         }
     }
-    let mut near: Vec<usize> = (0..closeness.len()).filter(|&j| closeness[j] > NEAR).collect();
-    near.sort_by(|&a, &b| closeness[b].total_cmp(&closeness[a]));
-    near.truncate(MOST_NEAR);
-    near
 }

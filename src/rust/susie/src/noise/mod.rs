@@ -11,12 +11,13 @@
 //!
 //! `search` picks a few *leads*, which may have effects, and about a hundred *anchors* around them.
 //! `estimate` finds c and τ from those by maximum likelihood, and leaves at 0 what is not clearly
-//! more, so that data that agree with their LD get the classic fit. `filter` allows for D and τ, and
-//! `reach` spares distant signals the panel's noise.
+//! more, so that data that agree with their LD get the classic fit. `filter` allows for D and τ,
+//! `traits` does so for several traits at once, and `reach` spares distant signals the panel's noise.
 
 mod estimate;
 mod filter;
 mod likelihood;
+mod members;
 mod reach;
 mod search;
 mod separation;
@@ -24,10 +25,12 @@ mod sequence;
 mod suspects;
 #[cfg(test)]
 mod tests;
+mod traits;
 
 pub(crate) use separation::Separation;
 pub(crate) use sequence::Sequence;
 pub use suspects::{Kind, Suspect};
+pub(crate) use traits::TraitsFilter;
 
 use crate::Correlation;
 use filter::Filter;
@@ -114,6 +117,8 @@ pub struct Noise {
     pub strongest_only: bool,
     /// Only a fit to one study uses it.
     pub(crate) remote: Option<Remote>,
+    /// Each with its z-score.
+    leads: Vec<(usize, f64)>,
     filter: Option<Filter>,
 }
 
@@ -157,7 +162,9 @@ impl Noise {
         let remote = Remote::find(&search, &likelihood, levels, kappa);
         let allowed = Levels { background: BACKGROUND_ALLOWED * levels.background, ..levels };
         let filter = Filter::new(correlation, &search, &likelihood, allowed, progress)?;
-        Ok(Self { levels: allowed, kappa, effects, suspects: search.suspects, remote, filter, ..Self::default() })
+        let leads = search.sequence.variants[..search.leads].iter().map(|&j| (j, search.y[j])).collect();
+        let suspects = search.suspects;
+        Ok(Self { levels: allowed, kappa, effects, suspects, remote, leads, filter, ..Self::default() })
     }
 
     /// Gives studies that have one panel one κ. Those with the strongest signals show it best.

@@ -1,20 +1,20 @@
 //! The update for several studies: one effect, fitted to all their residuals.
 
+mod scores;
+
+use super::correlations::correlation_of;
 use super::evidence::Evidence;
 use super::{Model, Studies};
-use crate::correlation::inverse_root;
 use crate::ibss::{PAST_BELIEF, Posterior, Residual, Update};
-use crate::noise::Separation;
+use crate::noise::{Separation, TraitsFilter};
 use crate::products::difference;
 use crate::regression::Problem;
 use crate::{Error, PriorVariance};
-use mash::{MISSING_ERROR, Outputs};
+use mash::Outputs;
 use ndarray::{Array1, Array2, Axis, ShapeBuilder};
 use numeric::linalg::{self, Cholesky};
-use numeric::{Progress, simd};
+use numeric::{Halt, Progress, simd};
 
-/// A variant with less of its information left than this has none.
-const LEAST_SHARE: f64 = 1e-4;
 /// The variance of z with which an absent effect first looks for a place.
 const FIRST_LOOK: f64 = 25.0;
 /// A scale that would move by less than this share stays.
@@ -25,10 +25,6 @@ const LEAST_ALPHA: f64 = 1e-8;
 const LEAST_EVIDENCE: f64 = std::f64::consts::LN_10;
 /// Little is subtracted of an effect whose log Bayes factor is below this. So only one may be, or the rest would repeat it.
 const WEAK: f64 = 1.0;
-/// An effect keeps others away only in the studies where its squared size, in units of z, exceeds this.
-const ACTS: f64 = 4.0;
-/// Studies that share a panel share this much of the noise that it adds. The rest is from their own people's LD.
-const SHARED_NOISE: f64 = 0.9;
 
 pub(super) struct Effect {
     pub alpha: Vec<f64>,
@@ -80,13 +76,19 @@ pub(super) struct Regression<'a> {
     /// For each study, each of its variants' length on the scale of the prior.
     pub lengths: Vec<Vec<f64>>,
     separations: Vec<Separation<'a>>,
+    filter: Option<TraitsFilter>,
     pub covariance: Array2<f64>,
     /// The estimate of it after the last iteration.
     estimate: Option<Array2<f64>>,
 }
 
 impl<'a> Regression<'a> {
-    pub fn new(studies: &'a Studies, problems: &'a [Problem], model: Model<'a>, progress: &'a Progress) -> Self {
+    pub fn new(
+        studies: &'a Studies,
+        problems: &'a [Problem],
+        model: Model<'a>,
+        progress: &'a Progress,
+    ) -> Result<Self, Halt> {
         let weights = model.options.prior_weights.clone().unwrap_or_else(|| vec![1.0; studies.variants]);
         let largest = simd::max(&weights);
         let total: f64 = weights.iter().map(|weight| weight / largest).sum();
@@ -101,7 +103,10 @@ impl<'a> Regression<'a> {
             let level = |length: f64| if length > largest * (1.0 - 1e-12) { largest } else { length };
             lengths.iter().zip(spread).map(|(&length, spread)| level(length) * spread.sqrt() * unit).collect()
         });
-        Self {
+        let (noises, errors) =
+            (Vec::from_iter(members().map(|member| &member.noise)), correlation_of(&studies.covariance));
+        let filter = || TraitsFilter::new(studies.members[0].correlation, &noises, errors.view(), progress);
+        Ok(Self {
             studies,
             model,
             problems,
@@ -111,9 +116,10 @@ impl<'a> Regression<'a> {
             rows: members().map(|member| super::union::rows(member.places, studies.variants)).collect(),
             lengths: lengths.collect(),
             separations: members().map(|member| Separation::new(member.correlation, progress)).collect(),
+            filter: if studies.share_ld { filter()? } else { None },
             covariance: studies.covariance.clone(),
             estimate: None,
-        }
+        })
     }
 
     fn absent(&self) -> Effect {
@@ -139,46 +145,6 @@ impl<'a> Regression<'a> {
             }
         }
         effects
-    }
-
-    /// The covariance of the noise that effect `l` is fitted against: the errors', and what the panel makes of the effects.
-    fn noise_covariance(&self, l: usize, effects: &[Effect]) -> Array2<f64> {
-        let all = effects.iter().fold(Array2::<f64>::zeros(self.covariance.dim()), |all, effect| all + &effect.moments);
-        let (own, mut covariance) = (&effects[l].moments, self.covariance.clone());
-        if self.studies.share_ld {
-            covariance.scaled_add(SHARED_NOISE * self.studies.members[0].noise.kappa(), &(&all - own));
-        }
-        for (k, member) in self.studies.members.iter().enumerate() {
-            let variance = self.covariance[(k, k)];
-            covariance[(k, k)] = variance * member.noise.inflation(all[(k, k)] / variance, own[(k, k)] / variance);
-        }
-        covariance
-    }
-
-    fn evidence(&mut self, l: usize, effects: &[Effect], residuals: &[Residual]) -> Result<Evidence, Error> {
-        let covariance = self.noise_covariance(l, effects);
-        let sds = covariance.diag().mapv(f64::sqrt);
-        let shape = (self.studies.variants, sds.len()).f();
-        let (mut estimates, mut errors) = (Array2::zeros(shape), Array2::from_elem(shape, MISSING_ERROR));
-        for (k, member) in self.studies.members.iter().enumerate() {
-            let mut scores = member.noise.scores(&residuals[k].values);
-            if !member.noise.is_none() {
-                let acts = |effect: &&Effect| effect.moments[(k, k)] > ACTS * self.covariance[(k, k)];
-                let own = |effect: &Effect| member.places.iter().map(|&j| effect.alpha[j]).collect::<Vec<_>>();
-                let earlier: Vec<Vec<f64>> = effects[..l].iter().filter(acts).map(own).collect();
-                let barred = self.separations[k].barred(earlier.iter().map(Vec::as_slice))?;
-                barred.into_iter().for_each(|j| scores.to_mut()[j] = 0.0);
-            }
-            let shares = member.noise.information().unwrap_or(&[1.0]).iter().cycle();
-            for (((&j, score), &length), &share) in member.places.iter().zip(&*scores).zip(&self.lengths[k]).zip(shares)
-            {
-                if length > 0.0 && share > LEAST_SHARE {
-                    let unit = inverse_root(share) / length;
-                    (estimates[(j, k)], errors[(j, k)]) = (score * unit, sds[k] * unit);
-                }
-            }
-        }
-        Ok(Evidence { estimates, errors, correlation: covariance / &sds / sds.view().insert_axis(Axis(1)) })
     }
 
     fn log_odds(&self, log_bayes_factors: &[f64]) -> Vec<f64> {
