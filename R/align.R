@@ -183,3 +183,9 @@ ld_view_open <- function(view, rows = seq_len(nrow(view$variants))) {
   shape <- list(layout = "dense", labels = variant_labels(view$variants))
   new_ld(view$variants, view$n, "dense", ld_compute(view$source, view$chosen, NULL, shape)$storage)
 }
+
+# Those of either allele at some `rows` of a view; NA if an `ld` object has none.
+ld_view_frequencies <- function(view, rows) {
+  if (inherits(view, "ld")) return(view$variants[["effect_allele_frequency"]][rows] %||% rep(NA_real_, length(rows)))
+  native(rs_panel_describe(source_rows(view$source, view$chosen$rows[rows])))$effect_allele_frequency
+}

@@ -84,26 +84,42 @@ ancestries_of_studies <- function(studies, panels, n, region) {
     replace(study, "columns", study$name)
   })
   effects <- effects_assemble(studies, aligned$variants, "keep", cells = c(sample_size = "n"))
-  ancestries_of_effects(effects, n, function(k, rows) {
-    own <- studies[[k]]$rows
-    ld_rows <- own$ld_row[match(effects$reference_row[rows], own$reference_row)]
-    check_dense_size(length(rows), "Give a `region`, or scan the genome with `scan_loci()`.")
-    ld_view_open(ld_view(aligned$references[[studies[[k]]$reference]], ld_rows))
+  check_dense_size(max(colSums(!is.na(effects$beta))), "Give a `region`, or scan the genome with `scan_loci()`.")
+  views <- Map(aligned$references, aligned$tables, f = function(reference, table) {
+    view <- scan_cut_ld(reference, scan_own_rows(table, nrow(aligned$variants))(effects$reference_row))
+    replace(view, "rows", list(effects$reference_row[view$rows]))
   })
+  ancestries_of_effects(effects, n, scan_ld(views, studies, effects))
 }
 
-# `effects` is as a scan's, with a column for each population, and `ld_of(k, rows)` gives the LD of one's variants.
-ancestries_of_effects <- function(effects, n, ld_of) {
+# A weaker variant would seldom be in a credible set, whatever another study might have said of it.
+ancestries_signal_z <- 4
+
+# `effects` and `lds` are as a scan's, with a column for each population. A study may lack a variant that its population
+# has. If that stands out in another study, it gets a missing z-score, or its neighbours would take the signal.
+ancestries_of_effects <- function(effects, n, lds) {
   names <- colnames(effects$beta)
+  Z <- unname(effects$beta / effects$se)
+  strong <- which(rowSums(abs(Z) > ancestries_signal_z, na.rm = TRUE) > 0)
   populations <- lapply(stats::setNames(seq_along(names), names), function(k) {
-    z <- unname(effects$beta[, k] / effects$se[, k])
-    rows <- which(!is.na(z))
+    opened <- with_input_name(names[k], lds[[k]](strong))
+    rows <- sort(union(which(!is.na(Z[, k])), intersect(strong, opened$rows)))
     sizes <- n[[names[k]]] %||% if (!is.na(effects$n[[k]])) scan_sample_sizes(effects, k, rows)
     if (is.null(sizes)) abort(names[k], ": The study has no sample size. Give `n`.")
-    list(z = z[rows], se = unname(effects$se[rows, k]), n = sizes, places = rows,
-         R = with_input_name(names[k], ld_of(k, rows)))
+    if (length(n[[names[k]]]) > 1 && length(sizes) == sum(!is.na(Z[, k]))) {
+      sizes <- replace(rep(NA, length(rows)), !is.na(Z[rows, k]), sizes)
+    }
+    list(z = Z[rows, k], se = expected_errors(unname(effects$se[rows, k]), opened$frequency[match(rows, opened$rows)]),
+         n = sizes, places = rows, R = scan_trait_ld(lds[[k]], rows))
   })
   list(populations = populations, labels = rownames(effects$beta), aligned = TRUE, variants = effects$variants)
+}
+
+# Standard errors, with those that are missing as the others would make them at their `frequency`, if that is known.
+expected_errors <- function(se, frequency) {
+  if (!anyNA(se)) return(se)
+  spread <- if (length(frequency) == 0 || anyNA(frequency)) 1 else sqrt(frequency * (1 - frequency))
+  ifelse(is.na(se), stats::median(se * spread, na.rm = TRUE) / spread, se)
 }
 
 ancestries_check_overlap <- function(studies, labels) {
@@ -115,6 +131,29 @@ ancestries_check_overlap <- function(studies, labels) {
   other <- seq_along(studies)[-k][1]
   abort(names(studies)[k], " shares no variant with another population: it begins with ", first(k), ", and ",
         names(studies)[other], " with ", first(other), ". Name the variants alike, and check the genome build.")
+}
+
+# Each study's lead is a threat to the fit if another lacks it but has a signal beside it. `near` is an r squared, and
+# `lead` is by how much the lead's squared z-score must exceed those of the neighbours that both have.
+ancestries_lead_check <- c(near = 0.25, lead = 6)
+
+ancestries_check_leads <- function(studies, sources, labels) {
+  for (k in seq_along(studies)) {
+    own <- studies[[k]]
+    lead <- which.max(abs(own$z))
+    lacking <- Filter(function(other) !own$places[lead] %in% other$places, studies)
+    if (length(lacking) == 0 || abs(own$z[lead]) <= ancestries_signal_z) next
+    near <- which(ld_block(sources[[k]], seq_along(own$z), lead)^2 > ancestries_lead_check[["near"]])
+    for (name in names(lacking)) {
+      there <- lacking[[name]]$z[match(own$places[near], lacking[[name]]$places)]
+      rival <- max(0, own$z[near[!is.na(there)]]^2, na.rm = TRUE)
+      if (own$z[lead]^2 > rival + ancestries_lead_check[["lead"]] && any(abs(there) > ancestries_signal_z, na.rm = TRUE)) {
+        warn(name, " lacks ", quoted(labels[own$places[lead]]), ", the strongest variant of ", names(studies)[k],
+             ", but has a signal beside it, so the sets there may hold its neighbours instead. Give ", name,
+             " LD that has it (and with z-scores, `NA` for it), and it will be imputed.")
+      }
+    }
+  }
 }
 
 # Variants in strong LD in two populations are all but always so with one sign, unless their alleles are counted

@@ -5,6 +5,11 @@
 #' gets no evidence from it. Each study has the [noise model][susie-noise] of [susie_rss()], and they must have no
 #' people in common.
 #'
+#' A study may also lack a variant that its population has. If that is causal, its neighbours would take the signal. So
+#' it is imputed if its z-score is `NA`; or, for studies, if their LD has it at a frequency of at least 1% and another
+#' study has a z-score beyond 4 there. Without LD it cannot be, and a study that lacks another's lead but has a signal
+#' beside it gets a warning.
+#'
 #' @section The prior:
 #' An effect's sizes have a correlation of 0.95 (with weight 0.55), 0.7 (0.3) or 0 (0.05); or it is absent from one
 #' population (0.05), or present in only one (0.05). The sizes are per allele if there are `frequency` or standard
@@ -79,6 +84,7 @@ ancestries_fit <- function(.given, ..., prior_variance = NULL, prior_weights = N
     c(study, list(places = one$places, treatment = treatment))
   })
   ancestries_check_overlap(studies, labels)
+  ancestries_check_leads(studies, sources, labels)
   prior_variance <- prior_variance %||%
     ancestries_prior(names(studies), .given$aligned || ancestries_signs_agree(studies, sources, labels))
   studies <- Map(function(study, spread) c(study, list(spread = spread)), studies,

@@ -10,6 +10,8 @@
 #' * A missing genotype adds the mean of what the others add, and a variant that all lack adds nothing.
 #' * On X, as in PLINK 2, a male counts 0 or 2, and half as much as others towards that mean. Males are the samples
 #'   whose `sex` is 1. Y and MT count 0 or 2 as well, where PLINK 2 counts 0 or 1.
+#' * At a site with several ALT alleles, a weight is for one of them against REF, as after splitting the site. So a
+#'   weight on REF counts the copies that are not its `other_allele`, where PLINK 2 counts only those of REF.
 #'
 #' @param genotypes A result of [read_genotypes()].
 #' @param weights A scoring file or its table (see [read_pgs()]), or anything that [read_sumstats()] takes with

@@ -34,7 +34,7 @@ scan_ancestries <- function(effects, lds, arguments) {
     if (is.null(names(sizes))) abort("`n` must be named by study.")
     sizes <- stats::setNames(ancestry_list(as.list(sizes), effects$study, "n"), colnames(effects$beta))
   }
-  given <- ancestries_of_effects(effects, sizes, function(k, rows) scan_trait_ld(lds[[k]], rows))
+  given <- ancestries_of_effects(effects, sizes, lds)
   arguments$n <- NULL
   if (!is.null(effects$prior_weights)) arguments$prior_weights <- stats::setNames(effects$prior_weights, given$labels)
   scan_joint_rows(do.call("ancestries_fit", c(alist(given), arguments)), effects)

@@ -29,21 +29,33 @@ scan_locus_data <- function(task, job) {
   list(effects = effects, lds = lds)
 }
 
-# For each trait, a function that gives its `ld` object and the `rows` of the effects that this covers. A reference's LD
-# is computed when it is first wanted.
+# For each trait, a function that gives its `ld` object and the `rows` of the effects that this covers: those of the
+# reference's studies, and those of `also` that are common in it. With any of the latter, it gives each `frequency`
+# too. A reference's LD is computed when it is first wanted.
 scan_ld <- function(views, studies, effects) {
   of_study <- vapply(studies, `[[`, 1L, "reference")
   Map(views, seq_along(views), f = function(view, k) {
     opened <- NULL
-    function() {
-      if (is.null(opened)) {
-        used <- scan_rows_used(studies[of_study == k])
-        opened <<- list(ld = ld_view_open(view$ld, match(used, view$rows)), rows = match(used, effects$reference_row))
+    function(also = integer()) {
+      if (!is.null(opened)) return(opened)
+      used <- scan_rows_used(studies[of_study == k])
+      wanted <- if (length(also) > 0) sort(union(used, intersect(effects$reference_row[also], view$rows)))
+      frequency <- NULL
+      if (length(wanted) > length(used)) {
+        frequency <- ld_view_frequencies(view$ld, match(wanted, view$rows))
+        kept <- wanted %in% used | is.na(frequency) | pmin(frequency, 1 - frequency) >= least_imputed_frequency
+        used <- wanted[kept]
+        frequency <- frequency[kept]
       }
+      opened <<- list(ld = ld_view_open(view$ld, match(used, view$rows)), rows = match(used, effects$reference_row),
+                      frequency = frequency)
       opened
     }
   })[of_study[effects$study]]
 }
+
+# A panel has too few copies of a rarer variant to show its LD.
+least_imputed_frequency <- 0.01
 
 # The LD of some `rows` of the effects, from one trait's element of `scan_ld()`.
 scan_trait_ld <- function(view, rows) {

@@ -73,6 +73,31 @@ test_that("studies and panels are aligned, by the function and by a scan", {
   expect_refusal(quietly(susie_ancestries(studies, panels)), "EAS:")
 })
 
+test_that("a causal variant that one study lacks is imputed from its panel, or else warned of", {
+  withr::local_seed(1)
+  ld <- whole[c("EUR", "EAS")]
+  z <- lapply(ld, function(R) drop(20 * R[, 100] + rnorm(200) %*% chol(R)))
+  variants <- some_variants(1000 * 1:200)
+  studies <- lapply(z, function(z) data.frame(variants, beta = z / 1000, standard_error = 1 / 1000, n = 1e6))
+  studies$EAS <- studies$EAS[-100, ]
+  panels <- lapply(ld, as_ld, variants)
+  expect_equal(unname(quietly(susie_ancestries(studies, panels))$sets$cs), list(100), ignore_attr = TRUE)
+  expect_identical(scan_quietly(studies, "susie_ancestries", "1:1-200000", panels)$rsid, "rs100")
+  panels$EAS <- as_ld(ld$EAS[-100, -100], variants[-100, ])
+  expect_warning(quietly(susie_ancestries(studies, panels)), "EAS lacks \"rs100\", the strongest variant of EUR")
+})
+
+test_that("only variants that vary enough in a panel are imputed from it", {
+  X <- susie_example$X[, 1:60]
+  z <- susie_study_z(X, withr::with_seed(1, X[, 40] + rnorm(600)))
+  study <- data.frame(some_variants(1000 * 1:60), beta = z, standard_error = 1, n = 600)
+  lacking <- order(-abs(z))[2:3]
+  other <- replace(X, col(X) == lacking[1], 0)
+  panels <- lapply(list(A = X, B = other), function(X) read_plink(write_panel(X)))
+  expect_no_warning(found <- quietly(susie_ancestries(list(A = study, B = study[-lacking, ]), panels)))
+  expect_identical(unname(found$coef[1 + lacking, "B"] != 0), c(FALSE, TRUE))
+})
+
 test_that("populations that cannot be matched are named", {
   expect_refusal(susie_ancestries(z, R[1:2], n), "`R` has nothing for \"EAS\"")
   expect_refusal(susie_ancestries(z, R, n[-1]), "`n` has nothing for \"EUR\"")
