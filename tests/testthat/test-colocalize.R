@@ -93,7 +93,7 @@ test_that("indexed files of different genome builds are matched by id, or fail t
   paths <- testthat::test_path("fixtures", "sumstats", c("moved.tsv.gz", "tbi.tsv.gz"))
   # The ids of the second file repeat, so it can only come first.
   by_id <- function(x, y) {
-    expect_warning(found <- colocalize_quietly(list(genes = x), list(gwas = y), loci = "1:1-3,000,000"), "builds differ")
+    expect_warning(found <- colocalize_quietly(list(genes = x), list(gwas = y), loci = "1:1-3000000"), "builds differ")
     as.data.frame(found)
   }
   tables <- lapply(paths, function(path) quietly(read_sumstats(path)))

@@ -82,14 +82,13 @@ test_that("traits may lack people or variants", {
 
 test_that("correlated traits keep their causal variant where they lack z-scores or people", {
   withr::local_seed(1)
-  V <- 0.8 + 0.2 * diag(6)
-  root <- chol(chain_ld)
-  cohort <- function(size) chain_ld[, 100] %o% size + crossprod(root, matrix(rnorm(200 * length(size)), 200)) %*%
-    chol(V[seq_along(size), seq_along(size)])
   for (traits in c(3, 6)) for (draw in 1:3) {
+    V <- 0.8 + 0.2 * diag(traits)
+    noise <- function() crossprod(chol(chain_ld), matrix(rnorm(200 * traits), 200)) %*% chol(V)
+    cohort <- function(size) chain_ld[, 100] %o% size + noise()
     size <- c(20, numeric(traits - 1))
     score <- function(Z, N) {
-      susie_score(quietly(mvsusie_rss(Z, chain_ld, N, residual_variance = V[1:traits, 1:traits], z_method = "score")), 100)
+      susie_score(quietly(mvsusie_rss(Z, chain_ld, N, residual_variance = V, z_method = "score")), 100)
     }
     gaps <- replace(matrix(stats::runif(200 * traits) < 0.15, 200), cbind(100, 1:2), c(FALSE, TRUE))
     expect_equal(score(replace(cohort(size), gaps, NA), 4e5), c(sets = 1, false = 0, found = 1))

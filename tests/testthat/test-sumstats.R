@@ -123,7 +123,8 @@ test_that("a large file with row names keeps its first row", {
 
 test_that("a stray quote loses no rows, and a quoted note may have several lines", {
   for (sep in c("\t", ",", " ")) for (rows in c(2000, 40000)) {
-    table <- data.frame(rsid = paste0("rs", seq_len(rows)), note = strrep("x", 20), ea = "A", beta = 1, se = 1, to = "y")
+    table <- data.frame(rsid = paste0("rs", seq_len(rows)), note = strrep("x", 20), ea = "A", beta = 1, se = 1,
+                        to = "y")
     read <- function(column, at, texts, ...) {
       table[at, column] <- texts
       read_lines_as_sumstats(c(paste(names(table), collapse = sep), do.call(paste, c(table, sep = sep))), ...)
