@@ -68,7 +68,7 @@ test_that("many traits without a signal neither cluster nor join", {
 test_that("a correlation without LD splits no cluster", {
   expect_setequal(colocalise(trait.cor = test.corr)$results$traits, true_clusters)
   expect_equal(colocalise(trait.cor = test.corr, guard = FALSE),
-               colocalise(trait.cor = test.corr, ld.matrix = diag(1062)))
+               colocalise(trait.cor = test.corr, ld.matrix = diag(1062), guard = FALSE))
 })
 
 test_that("one SNP is refused wherever alignment is tested", {
@@ -155,4 +155,15 @@ test_that("trait names keep their letters in any encoding", {
   expect_identical(results(utf8)$traits[1], toString(utf8[1:3]))
   expect_true(results(utf8)$dropped_trait[2] %in% utf8[4:5])
   expect_identical(results(mixed), results(utf8))
+})
+
+test_that("effects that run against the errors' correlation do not join two SNPs", {
+  R <- 0.9^abs(outer(1:100, 1:100, "-")) * tcrossprod(rep(c(1, -1), c(60, 40)))
+  se <- matrix(0.002, 100, 2)
+  clusters <- function(second, ...) {
+    beta <- cbind(25 * R[, 40], -20 * R[, second]) * se
+    sum(hyprcoloc(beta, se, trait.cor = 0.7 + 0.3 * diag(2), ld.matrix = R, ...)$results$traits != "None")
+  }
+  expect_identical(c(clusters(40), clusters(43), clusters(47)), c(1L, 0L, 0L))
+  expect_identical(clusters(47, guard = FALSE), 1L)
 })

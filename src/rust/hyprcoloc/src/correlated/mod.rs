@@ -6,7 +6,9 @@
 //!
 //! Without the LD, the published model takes the errors of two SNPs to be unrelated. A trait then seems to
 //! have a SNP of its own in every near copy of the shared one. The guard takes C_t / A from the independent
-//! model instead, which needs no LD.
+//! model instead, which needs no LD. With the LD, A and C_t are Bayes factors of different z-scores, which joins
+//! distinct SNPs and parts shared ones. So the guard takes the independent ratio then too, if only one of the two
+//! sets the trait apart.
 
 mod batch;
 mod null;
@@ -22,13 +24,15 @@ use numeric::{Halt, Progress, memory, parallel, simd};
 use pairs::{Conditional, Scores};
 
 const MOST_SUBSETS: f64 = 1e6;
+/// From this C_t / A, a trait plainly has a SNP of its own: the default priors favour sharing only 200 to 1.
+const PLAINLY_APART: f64 = 1e3;
 
 pub struct Correlated<'a> {
     null: Null<'a>,
     ld: Option<ld::Ld<'a>>,
-    /// The same traits as if they were independent, and whether alignment is judged so.
+    /// The same traits as if they were independent, for the guard.
     independent: Independent<'a>,
-    aligns_independently: bool,
+    guard: bool,
     progress: &'a Progress,
 }
 
@@ -46,7 +50,7 @@ impl<'a> Correlated<'a> {
             null: Null::new(statistics, correlation.traits)?,
             ld: correlation.ld,
             independent: Independent::new(marginals, progress),
-            aligns_independently: statistics.guard && correlation.ld.is_none(),
+            guard: statistics.guard,
             progress,
         })
     }
@@ -141,6 +145,43 @@ impl<'a> Correlated<'a> {
             positions[movable..].iter_mut().zip(start..).for_each(|(position, next)| *position = next);
         }
     }
+
+    /// log C_t for the traits at `positions`.
+    fn published_misaligned(&mut self, set: &[usize], positions: &[usize]) -> Result<Vec<f64>, Error> {
+        self.null.select(set, self.progress)?;
+        let marginals = self.independent.marginals();
+        let ceilings_for = |&position: &usize| {
+            let total = self.ld.is_none().then(|| marginals.summaries[set[position]].total);
+            self.null.misaligned_ceilings(position, total)
+        };
+        let row_ceilings: Vec<Vec<f64>> = positions.iter().map(ceilings_for).collect();
+        let mut ceilings = vec![f64::NEG_INFINITY; self.shape().0];
+        for row in &row_ceilings {
+            ceilings.iter_mut().zip(row).for_each(|(ceiling, row)| *ceiling = ceiling.max(*row));
+        }
+
+        let scores: Vec<Scores> =
+            positions.iter().map(|&i| Scores::new(self.null.z(set[i]), self.null.w(set[i]))).collect();
+        let terms = |snps: &[usize], reached: f64| {
+            let matters = |row: usize, j: usize| row_ceilings[row][j] >= reached - NEGLIGIBLE;
+            let rows: Vec<usize> = (0..positions.len()).filter(|&row| snps.iter().any(|&j| matters(row, j))).collect();
+            let needed: Vec<usize> = rows.iter().map(|&row| positions[row]).collect();
+            let mut sums = vec![f64::NEG_INFINITY; positions.len()];
+            for (&row, forms) in rows.iter().zip(batch::conditionals(&self.null, snps, &needed, self.progress)?) {
+                self.progress.check()?;
+                let t = set[positions[row]];
+                for (&j, form) in snps.iter().zip(forms).filter(|(j, _)| matters(row, **j)) {
+                    let term = match self.ld {
+                        Some(ld) => form.with_second_snp(j, &ld.column(j), &scores[row], reached - NEGLIGIBLE),
+                        None => form.base + marginals.log_others(t, j),
+                    };
+                    sums[row] = log_add(sums[row], term);
+                }
+            }
+            Ok(sums)
+        };
+        Ok(self.sweep(&ceilings, NEGLIGIBLE, positions.len(), terms, |_, _| false)?)
+    }
 }
 
 impl Evidence for Correlated<'_> {
@@ -193,42 +234,18 @@ impl Evidence for Correlated<'_> {
     }
 
     fn misaligned(&mut self, set: &[usize], positions: &[usize]) -> Result<Vec<f64>, Error> {
-        if self.aligns_independently {
-            let shift = self.shared(set)? - self.independent.shared(set)?;
-            return Ok(self.independent.misaligned(set, positions)?.iter().map(|log| log + shift).collect());
+        if !self.guard {
+            return self.published_misaligned(set, positions);
         }
-        self.null.select(set, self.progress)?;
-        let marginals = self.independent.marginals();
-        let ceilings_for = |&position: &usize| {
-            let total = self.ld.is_none().then(|| marginals.summaries[set[position]].total);
-            self.null.misaligned_ceilings(position, total)
-        };
-        let row_ceilings: Vec<Vec<f64>> = positions.iter().map(ceilings_for).collect();
-        let mut ceilings = vec![f64::NEG_INFINITY; self.shape().0];
-        for row in &row_ceilings {
-            ceilings.iter_mut().zip(row).for_each(|(ceiling, row)| *ceiling = ceiling.max(*row));
+        let (shared, alone) = (self.shared(set)?, self.independent.shared(set)?);
+        let ratios = self.independent.misaligned(set, positions)?.into_iter().map(|log| log - alone);
+        if self.ld.is_none() {
+            return Ok(ratios.map(|ratio| shared + ratio).collect());
         }
-
-        let scores: Vec<Scores> =
-            positions.iter().map(|&i| Scores::new(self.null.z(set[i]), self.null.w(set[i]))).collect();
-        let terms = |snps: &[usize], reached: f64| {
-            let matters = |row: usize, j: usize| row_ceilings[row][j] >= reached - NEGLIGIBLE;
-            let rows: Vec<usize> = (0..positions.len()).filter(|&row| snps.iter().any(|&j| matters(row, j))).collect();
-            let needed: Vec<usize> = rows.iter().map(|&row| positions[row]).collect();
-            let mut sums = vec![f64::NEG_INFINITY; positions.len()];
-            for (&row, forms) in rows.iter().zip(batch::conditionals(&self.null, snps, &needed, self.progress)?) {
-                self.progress.check()?;
-                let t = set[positions[row]];
-                for (&j, form) in snps.iter().zip(forms).filter(|(j, _)| matters(row, **j)) {
-                    let term = match self.ld {
-                        Some(ld) => form.with_second_snp(j, &ld.column(j), &scores[row], reached - NEGLIGIBLE),
-                        None => form.base + marginals.log_others(t, j),
-                    };
-                    sums[row] = log_add(sums[row], term);
-                }
-            }
-            Ok(sums)
+        let is_apart = |log_ratio: f64| log_ratio > PLAINLY_APART.ln();
+        let guarded = |(published, ratio): (f64, f64)| {
+            if is_apart(published - shared) == is_apart(ratio) { published } else { shared + ratio }
         };
-        Ok(self.sweep(&ceilings, NEGLIGIBLE, positions.len(), terms, |_, _| false)?)
+        Ok(self.published_misaligned(set, positions)?.into_iter().zip(ratios).map(guarded).collect())
     }
 }
