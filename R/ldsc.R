@@ -35,9 +35,9 @@
 #' @param blocks Whole number from 2 to 10,000: the runs of variants that the jackknife leaves out in turn.
 #' @param prevalence `NULL`, or numbers between 0 and 1: a disease's share of the population, to put its heritability
 #'   on the liability scale. One for each study, with `NA` for a quantitative trait, or named after some.
-#' @param case_share As `prevalence`: the share of cases among the `n` people. By default it is the share that the
-#'   standard errors and frequencies show, with a message, and otherwise a half, which is right if `n` is the effective
-#'   size `4 / (1 / cases + 1 / controls)`.
+#' @param case_share As `prevalence`: the share of cases among the `n` people. By default a study's
+#'   `n_effective`, or its cases and controls, give each variant the effective size `4 / (1 / cases + 1 / controls)` in
+#'   place of `n`. The share is then a half, unless the standard errors and frequencies show another, with a message.
 #' @param weights `NULL`, or paths as for `ld`: the LD scores over the regression's variants alone, which weight it, as
 #'   with `--w-ld`. Variants that they lack are left out. By default the total score serves.
 #' @return A list of class `"ldsc"`.
@@ -77,7 +77,11 @@ ldsc <- function(sumstats, ld, annotations = NULL, blocks = 200, prevalence = NU
     if (ncol(read$scores) > 1) abort("`weights` must have one LD score for each variant, not ", ncol(read$scores), ".")
     scores$redundancy <- read$scores[match(scores[["ids"]] %||% ld$variants$rsid, read$ids)]
   }
-  traits <- ldsc_traits(sumstats, scores)
+  traits <- ldsc_traits(sumstats, scores, if (!is.null(prevalence)) c("n_cases", "n_controls", "n_effective"))
+  for (i in which(!is.na(check_proportions(prevalence, names(traits))) &
+                    is.na(check_proportions(case_share, names(traits))))) {
+    traits[[i]]$n <- traits[[i]]$effective
+  }
   factors <- liability_factors(traits, prevalence, case_share)
   if (!is.null(scores[["order"]])) {
     scores[c("total", "redundancy")] <- lapply(scores[c("total", "redundancy")], `[`, scores$order)
@@ -92,9 +96,9 @@ ldsc <- function(sumstats, ld, annotations = NULL, blocks = 200, prevalence = NU
   ldsc_result(raw, names(traits), factors, scores, blocks)
 }
 
-# For each trait, by name: its `rows` among the scores in genome order, and their `z`, `n`, `standard_error` and
-# `frequency`.
-ldsc_traits <- function(sumstats, scores) {
+# For each trait, by name: its `rows` among the scores in genome order, and their `z`, `n`, `standard_error`,
+# `frequency` and the `effective` size that the fields `counts` give.
+ldsc_traits <- function(sumstats, scores, counts) {
   reference <- scores[["reference"]]
   place <- if (!is.null(scores[["order"]])) order(scores$order)
   if (is.null(reference)) {
@@ -106,7 +110,7 @@ ldsc_traits <- function(sumstats, scores) {
     place <- attr(reference, "rows")
     sumstats <- if (attr(inputs, "lone")) tables[[1]] else tables
   }
-  fields <- c("beta", "standard_error", "n", "effect_allele_frequency")
+  fields <- c("beta", "standard_error", "n", "effect_allele_frequency", counts)
   redundancy <- if (is.null(scores[["ids"]])) scores$redundancy else scores$redundancy[place]
   studies <- align_studies(sumstats, reference, harmonize_settings(), fields)$studies
   unlist(lapply(studies, ldsc_study_traits, place, redundancy), recursive = FALSE)
@@ -119,7 +123,7 @@ ldsc_study_traits <- function(study, place, redundancy) {
   }
   all <- list(rows = if (is.null(place)) rows$reference_row else place[rows$reference_row],
               z = rows$beta / rows$standard_error, n = rows$n, standard_error = rows$standard_error,
-              frequency = rows$effect_allele_frequency)
+              frequency = rows$effect_allele_frequency, effective = effective_size(rows))
   usable <- is.finite(rows$n) & rows$n > 1
   if (!all(usable)) warn("Left out ", counted(sum(!usable), "row"), " of ", quoted(study$name), ", for lack of `n`.")
   if (anyNA(redundancy)) usable <- usable & !is.na(redundancy[rows$reference_row])

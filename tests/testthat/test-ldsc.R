@@ -75,6 +75,11 @@ test_that("a prevalence gives the liability scale, for the share of cases that t
   logistic[c("beta", "standard_error")] <- logistic[c("beta", "standard_error")] / sqrt(0.5 * 0.1 * 0.9)
   quietly(expect_message(found <- ldsc(logistic, data$ld, prevalence = 0.01), "10% are cases"))
   expect_equal(found$traits$h2, fit$traits$h2[1] * factor(0.1))
+  # Some variants have many more controls, who add little.
+  counted <- transform(data$studies$a, n_effective = n, n = n * (1 + 9 * seq_along(n) %% 2))
+  expect_equal(quietly(ldsc(counted, data$ld, prevalence = 0.01))$traits$h2, fit$traits$h2[1] * factor(0.5))
+  counted <- transform(data$studies$a, n_cases = 0.1 * n, n_controls = 0.9 * n)
+  expect_equal(quietly(ldsc(counted, data$ld, prevalence = 0.01))$traits$h2, fit$traits$h2[1] * factor(0.1))
 })
 
 test_that("the methods for several traits take the result as their correlation of errors", {
