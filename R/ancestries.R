@@ -7,8 +7,8 @@
 #'
 #' A study may also lack a variant that its population has. If that is causal, its neighbours would take the signal. So
 #' it is imputed if its z-score is `NA`; or, for studies, if their LD has it at a frequency of at least 1% and another
-#' study has a z-score beyond 4 there. Without LD it cannot be, and a study that lacks another's lead but has a signal
-#' beside it gets a warning.
+#' study has a z-score beyond 4 there. Without LD it cannot be, and coverage falls: there is a warning only where a
+#' study lacks another's clear lead and has a signal beside it.
 #'
 #' @section The prior:
 #' An effect's sizes have a correlation of 0.95 (with weight 0.55), 0.7 (0.3) or 0 (0.05); or it is absent from one

@@ -46,7 +46,6 @@ rs_locate_variants <- function(variants, reference) .Call(wrap__rs_locate_varian
 rs_assign_regions <- function(regions, chromosomes, positions) .Call(wrap__rs_assign_regions, regions, chromosomes, positions)
 rs_inflate <- function(from, to) .Call(wrap__rs_inflate, from, to)
 rs_head_lines <- function(file, count) .Call(wrap__rs_head_lines, file, count)
-
 rs_has_open_quote <- function(file, line_end) .Call(wrap__rs_has_open_quote, file, line_end)
 rs_open_index <- function(file, index) .Call(wrap__rs_open_index, file, index)
 rs_index_is_open <- function(pointer) .Call(wrap__rs_index_is_open, pointer)

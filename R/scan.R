@@ -7,7 +7,7 @@
 #' * `"susie"` fine-maps each trait by [susie_rss()], with each variant's own sample size and the size of the
 #'   reference's panel. It gives a row for each member of a credible set: `trait`, `cs`,
 #'   `rsid`, `chromosome`, `base_pair_location`, `z`, `pip`, `min_abs_corr`, `converged`, the `effect_allele` and
-#'   `other_allele` that `z` is for, and `ld_doubtful`.
+#'   `other_allele` that `z` is for, and `ld_doubtful`. Only the variants that the trait has are candidates.
 #' * `"mvsusie"` fine-maps the traits together, by [mvsusie_rss()]; and `"susie_ancestries"` the studies, each with a
 #'   `reference` of its own, by [susie_ancestries()]. They give those columns for each member in each study, with its
 #'   `effect` if it is the cause (standardised for `"mvsusie"`) and the set's `lfsr` there. Give `residual_variance`

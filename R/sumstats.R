@@ -74,6 +74,7 @@
 #'   was written. Two decimals count as rounding only in a table of 20 rows or more that fits it throughout.
 #' * From z alone, the standard error is `1 / sqrt(2 f (1 - f) (n + z^2))`, or `1 / sqrt(n + z^2)` without
 #'   frequencies `f`, and beta is z times that.
+#' * At a multi-allelic site, PLINK 2's other allele is the one that has no row, if REF has one.
 #' * P-values and their logs fill each other, or come from z. One such as `3.2E-1029` keeps its size in
 #'   `neg_log_10_p_value`.
 #' * Frequencies and p-values outside \[0, 1\] become `NA`, with a warning.

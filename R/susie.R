@@ -6,6 +6,8 @@
 #'
 #' `X` is read in place, and is never centred, adjusted for covariates or made dense. It is copied whole only if it
 #' has missing values, which are replaced by their variant's mean. A long fit copies hard calls at a byte each.
+#' Where 1% or more of the calls are missing, impute them from their neighbours first: under a strong signal, a proxy
+#' that is better called can take the causal variant's place.
 #'
 #' @param X A numeric matrix (double or integer), data frame, sparse `Matrix` or genotype panel: people by variants.
 #' @param y A numeric vector: the trait, one value for each row of `X`.

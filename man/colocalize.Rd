@@ -100,7 +100,8 @@ is 0.1 higher than in any other row of either signal. Variants that the referenc
 
 A file with a tabix index (\code{.tbi} or \code{.csi}) is read one locus at a time, by the worker that analyses it, so memory
 follows the largest locus. Its strand is then judged in each locus. Any other input is read whole, once; so is an
-indexed file on another genome build than the reference, since it must be matched by rsid.
+indexed file on another genome build than the reference or the first study, since it must be matched by rsid. That
+is judged from a few windows. A locus that shows another build all the same fails.
 }
 
 \section{Workers}{

@@ -143,6 +143,9 @@ odds of joining k others at a SNP are taken as k / m, and a first trait's as \co
 that then has a variant of its own, or joins a set with posterior odds of 3, is searched. A message counts the
 rest.
 \item \strong{\code{trait.cor} without \code{ld.matrix}} is treated as above. The published method takes the SNPs to be uncorrelated.
+\item \strong{With both}, the published method joins distinct SNPs whose effects run against the errors' correlation, and a
+panel's LD parts shared ones. So alignment is judged as for independent traits wherever only one of the two models
+gives a trait's own SNP a Bayes factor above 1,000.
 \item \strong{A single SNP} is refused, except with \code{"reg.only"}. The published method finds every association shared.
 }
 }

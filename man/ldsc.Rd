@@ -28,9 +28,9 @@ their folder.}
 \item{prevalence}{\code{NULL}, or numbers between 0 and 1: a disease's share of the population, to put its heritability
 on the liability scale. One for each study, with \code{NA} for a quantitative trait, or named after some.}
 
-\item{case_share}{As \code{prevalence}: the share of cases among the \code{n} people. By default it is the share that the
-standard errors and frequencies show, with a message, and otherwise a half, which is right if \code{n} is the effective
-size \code{4 / (1 / cases + 1 / controls)}.}
+\item{case_share}{As \code{prevalence}: the share of cases among the \code{n} people. By default a study's
+\code{n_effective}, or its cases and controls, give each variant the effective size \code{4 / (1 / cases + 1 / controls)} in
+place of \code{n}. The share is then a half, unless the standard errors and frequencies show another, with a message.}
 
 \item{weights}{\code{NULL}, or paths as for \code{ld}: the LD scores over the regression's variants alone, which weight it, as
 with \code{--w-ld}. Variants that they lack are left out. By default the total score serves.}

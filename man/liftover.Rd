@@ -18,8 +18,8 @@ first of those to the last.}
 }
 \value{
 \code{x} without the rows that were dropped. A table keeps its other columns, and paths and strings give a data
-frame. Attribute \code{"dropped"} is a data frame of \code{source_row}, \code{rsid} (\code{NA} for regions) and \code{reason}, which a
-message counts.
+frame. One whose ids spell its alleles (\code{gtex}, \code{neale}) comes back as from \code{\link[=read_sumstats]{read_sumstats()}}. Attribute
+\code{"dropped"} is a data frame of \code{source_row}, \code{rsid} (\code{NA} for regions) and \code{reason}, which a message counts.
 }
 \description{
 Moves the positions of summary statistics, weights, regions, or the variants of a panel or of LD by a UCSC chain

@@ -79,6 +79,10 @@ Traits of the same people have correlated errors, and a fit that ignores this fi
 neither \code{residual_variance} nor \code{varY}, their correlation is estimated from the locus: from what the z-scores of up
 to 500 variants add to the signals and to each other through the LD. That is good to about 0.06; \code{\link[=ldsc]{ldsc()}} on the
 whole genome is better.
+
+Much of the evidence lies in how correlated traits differ. So where a z-score is missing or is from fewer people, all
+the traits are imputed together, from the variants around any trait's signals: the closest that have up to 2,000 such
+z-scores between them. Traits whose sample sizes rise and fall together are taken to lack the same people.
 }
 \examples{
 X <- susie_example$X

@@ -34,6 +34,8 @@ dosage lies on the line between its two neighbours.
 \item A missing genotype adds the mean of what the others add, and a variant that all lack adds nothing.
 \item On X, as in PLINK 2, a male counts 0 or 2, and half as much as others towards that mean. Males are the samples
 whose \code{sex} is 1. Y and MT count 0 or 2 as well, where PLINK 2 counts 0 or 1.
+\item At a site with several ALT alleles, a weight is for one of them against REF, as after splitting the site. So a
+weight on REF counts the copies that are not its \code{other_allele}, where PLINK 2 counts only those of REF.
 }
 }
 \examples{

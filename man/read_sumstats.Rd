@@ -120,6 +120,7 @@ rounding can explain that, the standard error is moved until they agree, and the
 was written. Two decimals count as rounding only in a table of 20 rows or more that fits it throughout.
 \item From z alone, the standard error is \verb{1 / sqrt(2 f (1 - f) (n + z^2))}, or \code{1 / sqrt(n + z^2)} without
 frequencies \code{f}, and beta is z times that.
+\item At a multi-allelic site, PLINK 2's other allele is the one that has no row, if REF has one.
 \item P-values and their logs fill each other, or come from z. One such as \code{3.2E-1029} keeps its size in
 \code{neg_log_10_p_value}.
 \item Frequencies and p-values outside [0, 1] become \code{NA}, with a warning.

@@ -50,7 +50,7 @@ gene with a GWAS, use \code{\link[=colocalize]{colocalize()}}.
 \item \code{"susie"} fine-maps each trait by \code{\link[=susie_rss]{susie_rss()}}, with each variant's own sample size and the size of the
 reference's panel. It gives a row for each member of a credible set: \code{trait}, \code{cs},
 \code{rsid}, \code{chromosome}, \code{base_pair_location}, \code{z}, \code{pip}, \code{min_abs_corr}, \code{converged}, the \code{effect_allele} and
-\code{other_allele} that \code{z} is for, and \code{ld_doubtful}.
+\code{other_allele} that \code{z} is for, and \code{ld_doubtful}. Only the variants that the trait has are candidates.
 \item \code{"mvsusie"} fine-maps the traits together, by \code{\link[=mvsusie_rss]{mvsusie_rss()}}; and \code{"susie_ancestries"} the studies, each with a
 \code{reference} of its own, by \code{\link[=susie_ancestries]{susie_ancestries()}}. They give those columns for each member in each study, with its
 \code{effect} if it is the cause (standardised for \code{"mvsusie"}) and the set's \code{lfsr} there. Give \code{residual_variance}
@@ -78,7 +78,8 @@ An error in one locus, or the death of its worker, fails that locus alone.
 
 A file with a tabix index (\code{.tbi} or \code{.csi}) is read one locus at a time, by the worker that analyses it, so memory
 follows the largest locus. Its strand is then judged in each locus. Any other input is read whole, once; so is an
-indexed file on another genome build than the reference, since it must be matched by rsid.
+indexed file on another genome build than the reference or the first study, since it must be matched by rsid. That
+is judged from a few windows. A locus that shows another build all the same fails.
 }
 
 \section{Workers}{

@@ -150,6 +150,8 @@ for each effect a credible set: the fewest variants that hold it with probabilit
 \details{
 \code{X} is read in place, and is never centred, adjusted for covariates or made dense. It is copied whole only if it
 has missing values, which are replaced by their variant's mean. A long fit copies hard calls at a byte each.
+Where 1\% or more of the calls are missing, impute them from their neighbours first: under a strong signal, a proxy
+that is better called can take the causal variant's place.
 }
 \examples{
 fit <- susie(susie_example$X, susie_example$y)

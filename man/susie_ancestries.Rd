@@ -66,6 +66,12 @@ is one variant with a size in each population. The candidates are all their vari
 gets no evidence from it. Each study has the \link[=susie-noise]{noise model} of \code{\link[=susie_rss]{susie_rss()}}, and they must have no
 people in common.
 }
+\details{
+A study may also lack a variant that its population has. If that is causal, its neighbours would take the signal. So
+it is imputed if its z-score is \code{NA}; or, for studies, if their LD has it at a frequency of at least 1\% and another
+study has a z-score beyond 4 there. Without LD it cannot be, and coverage falls: there is a warning only where a
+study lacks another's clear lead and has a signal beside it.
+}
 \section{The prior}{
 
 An effect's sizes have a correlation of 0.95 (with weight 0.55), 0.7 (0.3) or 0 (0.05); or it is absent from one
