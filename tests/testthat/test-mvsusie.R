@@ -100,6 +100,14 @@ test_that("correlated traits keep their causal variant where they lack z-scores 
   }
 })
 
+test_that("a variant that acts on two of many traits gives no set without it", {
+  withr::local_seed(1)
+  V <- 0.3 + 0.7 * diag(60)
+  Z <- chain_ld[, 100] %o% c(15, 8, numeric(58)) + crossprod(chol(chain_ld), matrix(rnorm(12000), 200)) %*% chol(V)
+  found <- quietly(mvsusie_rss(Z, chain_ld, 1e6, residual_variance = V, R_finite = 5000))
+  expect_equal(susie_score(found, 100)[c("false", "found")], c(false = 0, found = 1))
+})
+
 test_that("a trait that is nearly a sum of the others adds no signal", {
   for (seed in 1:3) {
     withr::local_seed(seed)

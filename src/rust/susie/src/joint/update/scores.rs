@@ -7,7 +7,7 @@ use crate::ibss::Residual;
 use crate::joint::correlations::{Correlations, correlation_of};
 use crate::joint::evidence::Evidence;
 use mash::MISSING_ERROR;
-use ndarray::{Array2, Axis, ShapeBuilder, aview1, s};
+use ndarray::{Array2, Axis, ShapeBuilder, aview1};
 use std::sync::Arc;
 
 /// A variant with less of its information left than this has none.
@@ -92,10 +92,8 @@ impl Regression<'_> {
             let acts = |effect: &&Effect| effect.moments[(k, k)] > ACTS * self.covariance[(k, k)];
             let own = |effect: &Effect| member.places.iter().map(|&j| effect.alpha[j]).collect::<Vec<_>>();
             let alphas: Vec<Vec<f64>> = earlier.iter().filter(acts).map(own).collect();
-            // Among correlated scores, one that alone is set to 0 would stand out.
-            let studies = if self.studies.share_ld { 0..scores.ncols() } else { k..k + 1 };
             for row in self.separations[k].barred(alphas.iter().map(Vec::as_slice))? {
-                scores.slice_mut(s![member.places[row], studies.clone()]).fill(0.0);
+                scores[(member.places[row], k)] = 0.0;
             }
         }
         Ok(())
